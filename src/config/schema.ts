@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import { apiSettings, authSettings, checkAccess, revenueSettings } from '../api/settings.ts';
+import { type Problem, timeZone } from '../core/fields.ts';
+import { checkCore, coreSections, type CoreSettings, dimensionNames } from '../core/settings.ts';
+import { checkExporters, exportersSettings } from '../exporters/settings.ts';
+import { clusterSettings } from '../hosts/cluster/settings.ts';
+import { metricsSettings } from '../metrics/settings.ts';
+import { receiversSettings } from '../receivers/settings.ts';
+import { retentionSettings } from '../view/settings.ts';
+
+export const configSchema = z.strictObject({
+  receivers: receiversSettings,
+  ...coreSections.shape,
+  revenue: revenueSettings,
+  exporters: exportersSettings,
+  service: z
+    .strictObject({
+      data_dir: z.string().min(1).default('.burnline'),
+      time_zone: timeZone.default('UTC'),
+      api: apiSettings.prefault({}),
+      auth: authSettings.prefault({}),
+      retention: retentionSettings.prefault({}),
+      metrics: metricsSettings.prefault({}),
+      log: z
+        .strictObject({
+          level: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+          format: z.enum(['text', 'json']).default('text'),
+        })
+        .prefault({}),
+      cluster: clusterSettings.optional(),
+    })
+    .prefault({}),
+});
+
+/** Plain data, so that it can go to a worker thread. */
+export type Config = z.output<typeof configSchema>;
+
+export function checkConfig(config: Config): Problem[] {
+  return [
+    ...checkCore(config),
+    ...checkExporters(config.exporters, dimensionNames(config)),
+    ...checkAccess(config.service.api, config.service.auth),
+  ];
+}
+
+export function coreSettingsOf({
+  processors,
+  detectors,
+  budgets,
+  breakers,
+  exporters,
+  service,
+}: Config): CoreSettings {
+  const listening = service.api.endpoint.replace(/^(?:0\.0\.0\.0|\[::\])?:/, 'localhost:');
+  return {
+    processors,
+    detectors,
+    budgets,
+    breakers,
+    consoleUrl: (
+      service.api.public_url ?? `${'tls' in service.api ? 'https' : 'http'}://${listening}`
+    ).replace(/\/$/, ''),
+    timeZone: service.time_zone,
+    publishRollups: Object.values(exporters).some(({ enabled, stream }) => enabled && stream === 'rollups'),
+  };
+}

@@ -1,0 +1,77 @@
+import { MemoryStore } from './engine/memory-store.ts';
+import { splitByShard } from './engine/shards.ts';
+import type { Sink, Stage, Stamped } from './engine/stage.ts';
+import type { Store } from './engine/store.ts';
+import type { Output } from './records/outputs.ts';
+import { MINUTE } from './records/time.ts';
+import type { CoreSettings } from './settings.ts';
+import { createTopology, type Item, type StageName, stampItems, type Topology } from './topology.ts';
+
+/** One batch, tick or command. `time` is the stream time once it has been handled. */
+export interface Input {
+  time: number;
+  items: readonly Item[];
+}
+
+export interface CoreOptions {
+  /** The stream time at which the stores were saved. */
+  time?: number;
+  /** The store of each shard of a stage. The default is one shard in memory. */
+  stores?: (stage: StageName) => Store[];
+}
+
+/** All three stages in one process. The same inputs always give the same outputs. */
+export class Core {
+  #time: number;
+  #settings: CoreSettings;
+  #topology: Topology;
+  readonly #stores: Record<StageName, Store[]>;
+
+  constructor(settings: CoreSettings, { time = 0, stores = () => [new MemoryStore()] }: CoreOptions = {}) {
+    this.#time = time;
+    this.#settings = settings;
+    this.#topology = createTopology(settings);
+    this.#stores = { tasks: stores('tasks'), rules: stores('rules'), anomalies: stores('anomalies') };
+  }
+
+  get time(): number {
+    return this.#time;
+  }
+
+  /** Applies new rules to the same state. */
+  configure(settings: CoreSettings): void {
+    this.#topology = createTopology(settings);
+    this.#settings = settings;
+  }
+
+  process({ time, items }: Input): Output[] {
+    const from = this.#time;
+    const to = (this.#time = Math.max(from, time));
+    const published: Output[] = [];
+    const run = <In extends { kind: string }, Out>(
+      stage: Stage<In, Out>,
+      stores: Store[],
+      records: Stamped<In>[],
+    ): Stamped<Out>[] => {
+      const sink: Sink<Out> = { emitted: [], published };
+      const shards = splitByShard(stage.route(records), stores.length);
+      stores.forEach((store, shard) => stage.run(store, shards[shard] ?? [], from, to, sink));
+      return sink.emitted;
+    };
+    const facts = run(this.#topology.tasks, this.#stores.tasks, stampItems(items, from, to));
+    const signals = run(this.#topology.rules, this.#stores.rules, facts);
+    run(this.#topology.anomalies, this.#stores.anomalies, signals);
+    return published;
+  }
+
+  /** The input has ended: settles every task and judges the last minutes, without taking the end for silence. */
+  finish(): Output[] {
+    const { tasks, rollup } = this.#settings.processors;
+    const from = this.#time;
+    const to = from + tasks.idle_timeout + rollup.lateness + 3 * MINUTE;
+    return [
+      ...this.process({ time: from, items: [{ kind: 'gap', from, to }] }),
+      ...this.process({ time: to, items: [] }),
+    ];
+  }
+}

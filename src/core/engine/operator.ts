@@ -1,0 +1,37 @@
+import type { Output } from '../records/outputs.ts';
+import type { Store } from './store.ts';
+
+/** Send to this key to reach every shard, as a command for many keys must. */
+export const EVERY_SHARD = '\u0000';
+
+/** What an operator may use while it handles one message or timer. Do not keep it. */
+export interface Context<Out> {
+  /** Stream time. It never goes back. */
+  readonly now: number;
+  readonly key: string;
+  /** The shard's store. Name tables after the operator. Other keys may live on other shards. */
+  readonly store: Store;
+  /** Replaces this key's one timer; `undefined` cancels it. */
+  wakeAt(time: number | undefined): void;
+  /** Passes a record to the next stage. Records are shared, so nobody may change one afterwards. */
+  emit(record: Out): void;
+  /** Hands a record to the host. The same holds. */
+  publish(output: Output): void;
+}
+
+/** One keyed job within a stage. All that it remembers is in the store. */
+export interface Operator<In extends { kind: string }, Message, Out> {
+  /** Unique within the stage. Stored timers and messages refer to it. */
+  readonly name: string;
+  /** The kinds of record that `route` is given. */
+  readonly reads: readonly In['kind'][];
+  /** Stateless, and run on the sender's side. Messages are plain data, since they may cross machines. */
+  route(record: In, send: (key: string, message: Message) => void): void;
+  /**
+   * Joins two messages for one key and moment, and may change `into` to do so. Where the order of joining
+   * could show, `receive` must sort.
+   */
+  merge?(into: Message, next: Message): Message;
+  receive(message: Message, context: Context<Out>): void;
+  wake?(context: Context<Out>): void;
+}

@@ -1,0 +1,133 @@
+import type { Output } from '../records/outputs.ts';
+import type { Context, Operator } from './operator.ts';
+import { compareText } from './order.ts';
+import type { Store } from './store.ts';
+
+/** A record with the stream time at which it was made, and the operator and key that made it. */
+export interface Stamped<Record> {
+  at: number;
+  from: string;
+  record: Record;
+}
+
+/** A message on its way to one key of one operator. */
+export interface Envelope {
+  at: number;
+  from: string;
+  operator: string;
+  key: string;
+  message: unknown;
+}
+
+export interface Sink<Out> {
+  emitted: Stamped<Out>[];
+  published: Output[];
+}
+
+/** A set of operators. It holds no state, so one stage can serve many shards. */
+export class Stage<In extends { kind: string }, Out> {
+  readonly #byName = new Map<string, Operator<In, unknown, Out>>();
+  readonly #byKind = new Map<string, Operator<In, unknown, Out>[]>();
+
+  constructor(operators: readonly Operator<In, unknown, Out>[]) {
+    for (const operator of operators) {
+      if (this.#byName.has(operator.name)) throw new Error(`Two operators are named ${operator.name}.`);
+      this.#byName.set(operator.name, operator);
+      for (const kind of operator.reads)
+        this.#byKind.set(kind, [...(this.#byKind.get(kind) ?? []), operator]);
+    }
+  }
+
+  reads(kind: In['kind']): boolean {
+    return this.#byKind.has(kind);
+  }
+
+  /** Addresses each record to the keys that need it. */
+  route(records: readonly Stamped<In>[]): Envelope[] {
+    const envelopes: Envelope[] = [];
+    for (const { at, from, record } of records) {
+      for (const operator of this.#byKind.get(record.kind) ?? []) {
+        operator.route(record, (key, message) => {
+          envelopes.push({ at, from, operator: operator.name, key, message });
+        });
+      }
+    }
+    return envelopes;
+  }
+
+  /** Puts envelopes in an order that does not depend on sharding, and joins those that can be joined. */
+  combine(envelopes: Envelope[]): Envelope[] {
+    envelopes.sort((a, b) => a.at - b.at || compareText(a.from, b.from));
+    const combined: Envelope[] = [];
+    const joinable = new Map<string, Map<string, Envelope>>();
+    for (const envelope of envelopes) {
+      const operator = this.#byName.get(envelope.operator);
+      if (operator?.merge) {
+        let byKey = joinable.get(operator.name);
+        if (!byKey) joinable.set(operator.name, (byKey = new Map()));
+        const earlier = byKey.get(envelope.key);
+        if (earlier?.at === envelope.at) {
+          earlier.message = operator.merge(earlier.message, envelope.message);
+          continue;
+        }
+        byKey.set(envelope.key, envelope);
+      }
+      combined.push(envelope);
+    }
+    return combined;
+  }
+
+  /**
+   * Moves one shard from `from` to `to`: handles its envelopes, none of them later than `to`, and its timers,
+   * in order of time. A timer goes before a message of the same moment.
+   */
+  run(store: Store, envelopes: Envelope[], from: number, to: number, sink: Sink<Out>): void {
+    const context = new ShardContext(store, from, sink);
+    const wakeUntil = (time: number): void => {
+      for (let timer = store.takeTimer(time); timer; timer = store.takeTimer(time)) {
+        this.#byName.get(timer.operator)?.wake?.(context.enter(timer));
+      }
+    };
+    for (const envelope of this.combine(envelopes)) {
+      wakeUntil(envelope.at);
+      this.#byName.get(envelope.operator)?.receive(envelope.message, context.enter(envelope));
+    }
+    wakeUntil(to);
+  }
+}
+
+class ShardContext<Out> implements Context<Out> {
+  readonly store: Store;
+  now: number;
+  key = '';
+  #operator = '';
+  #source: string | undefined;
+  readonly #sink: Sink<Out>;
+
+  constructor(store: Store, now: number, sink: Sink<Out>) {
+    this.store = store;
+    this.now = now;
+    this.#sink = sink;
+  }
+
+  enter({ operator, key, at }: { operator: string; key: string; at: number }): this {
+    this.#operator = operator;
+    this.#source = undefined;
+    this.key = key;
+    this.now = Math.max(this.now, at);
+    return this;
+  }
+
+  wakeAt(time: number | undefined): void {
+    this.store.setTimer(this.#operator, this.key, time);
+  }
+
+  emit(record: Out): void {
+    this.#source ??= `${this.#operator} ${this.key}`;
+    this.#sink.emitted.push({ at: this.now, from: this.#source, record });
+  }
+
+  publish(output: Output): void {
+    this.#sink.published.push(output);
+  }
+}

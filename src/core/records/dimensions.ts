@@ -1,0 +1,51 @@
+export const BUILT_IN_DIMENSIONS = [
+  'agent',
+  'subagent',
+  'customer',
+  'model',
+  'provider',
+  'tool',
+  'service',
+  'tier',
+  'version',
+  'environment',
+  'session',
+  'run',
+] as const;
+
+/** These have a value for nearly every task. They serve budgets and task summaries, and stay out of rollups. */
+export const UNBOUNDED_DIMENSIONS: readonly string[] = ['session', 'run'];
+
+/** What a value becomes in baselines and metrics past a cardinality limit. */
+export const OTHER = '(other)';
+
+/** Values by dimension name. An unknown value is absent, never empty. */
+export type Dimensions = Readonly<Partial<Record<string, string>>>;
+
+/** Dimensions, with `task_id` and `trace_id` for one task and `budget` for a budget. */
+export type Scope = Readonly<Record<string, string>>;
+
+/** The known values among `names`. */
+export function pick(dimensions: Dimensions, names: readonly string[]): Scope {
+  const scope: Record<string, string> = {};
+  for (const name of names) {
+    const value = dimensions[name];
+    if (value !== undefined) scope[name] = value;
+  }
+  return scope;
+}
+
+/** A key that is equal exactly when the values of `names` are. */
+export function keyOf(dimensions: Dimensions, names: readonly string[]): string {
+  return JSON.stringify(names.map((name) => dimensions[name] ?? null));
+}
+
+/** A key that is equal exactly when all names and values are, in whatever order they were set. */
+export function scopeKey(dimensions: Dimensions): string {
+  return JSON.stringify(pick(dimensions, Object.keys(dimensions).sort()));
+}
+
+/** Whether every value of `scope` is also in `dimensions`. */
+export function covers(scope: Scope, dimensions: Dimensions): boolean {
+  return Object.entries(scope).every(([name, value]) => dimensions[name] === value);
+}

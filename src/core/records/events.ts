@@ -1,0 +1,91 @@
+// The public events. Fields may be added, never renamed or removed.
+import { z } from 'zod';
+
+export const SEVERITIES = ['info', 'warning', 'critical'] as const;
+export const ACTIONS = ['none', 'stop_spawning', 'kill'] as const;
+
+export const severity = z.enum(SEVERITIES);
+export const action = z.enum(ACTIONS);
+export const mode = z.enum(['shadow', 'enforce']);
+const time = z.iso.datetime();
+const texts = z.record(z.string(), z.string());
+
+const reading = z.object({
+  detector: z.string(),
+  metric: z.string(),
+  direction: z.enum(['spike', 'drop']),
+  observed: z
+    .number()
+    .nullable()
+    .describe('Null when the metric has no value, as with spend and no completions.'),
+  expected: z.number(),
+  score: z.number(),
+  samples: z.number(),
+  window_s: z.number(),
+});
+
+const factor = z.object({
+  factor: z.enum(['calls', 'input', 'output', 'cache', 'price', 'tools', 'completion']),
+  before: z.number(),
+  after: z.number(),
+  usd: z.number().describe('Its part of the change in cost per completed task.'),
+});
+
+const cause = z.object({ dimension: z.string(), value: z.string(), share: z.number() });
+
+const exemplar = z.object({ task_id: z.string(), trace_id: z.string().optional(), cost_usd: z.number() });
+
+const envelope = {
+  specversion: z.literal('1.0'),
+  source: z.string(),
+  id: z.string(),
+  subject: z.string(),
+  time: time.describe('The stream time of the decision.'),
+};
+
+export const anomalyEvent = z.object({
+  ...envelope,
+  type: z.enum(['burnline.anomaly.opened', 'burnline.anomaly.updated', 'burnline.anomaly.resolved']),
+  data: z.object({
+    severity,
+    peak_severity: severity.describe(
+      'The highest severity so far. Routing uses it, so a page gets its resolution.',
+    ),
+    action,
+    mode,
+    started_at: time,
+    scope: texts,
+    labels: texts,
+    group: z.string().optional(),
+    url: z.string(),
+    summary: z.string(),
+    signals: z.array(reading),
+    factors: z.array(factor),
+    causes: z.array(cause),
+    excess_usd: z.number().optional(),
+    exemplars: z.array(exemplar),
+    acknowledged: z.object({ by: z.string(), at: time }).optional(),
+    silenced: z.boolean().optional().describe('A silence covers it: it is recorded, and no router is told.'),
+    reason: z.enum(['recovered', 'accepted', 'expired']).optional(),
+  }),
+});
+
+export const verdictEvent = z.object({
+  ...envelope,
+  type: z.literal('burnline.verdict.changed'),
+  data: z.object({
+    scope: texts,
+    action: action.describe('`none` lifts the verdict on this scope.'),
+    reasons: z.array(z.string()),
+  }),
+});
+
+export type Severity = z.infer<typeof severity>;
+export type Action = z.infer<typeof action>;
+export type Mode = z.infer<typeof mode>;
+export type Reading = z.infer<typeof reading>;
+export type Factor = z.infer<typeof factor>;
+export type Cause = z.infer<typeof cause>;
+export type Exemplar = z.infer<typeof exemplar>;
+export type AnomalyEvent = z.infer<typeof anomalyEvent>;
+export type VerdictEvent = z.infer<typeof verdictEvent>;

@@ -1,0 +1,61 @@
+// What the core hands to its host, for the view and the exporters.
+import type { BudgetState, ShadowStop } from './budget-state.ts';
+import type { Command } from './commands.ts';
+import type { Dimensions, Scope } from './dimensions.ts';
+import type { AnomalyEvent, VerdictEvent } from './events.ts';
+import type { LedgerEntry, SettledTask, TaskProgress } from './facts.ts';
+import type { UnpricedCall } from './step.ts';
+import type { Totals } from './totals.ts';
+
+/** One minute's totals for one set of dimensions. The highest revision is the whole truth. */
+export interface Rollup {
+  kind: 'rollup';
+  minute: number;
+  revision: number;
+  dimensions: Dimensions;
+  totals: Totals;
+}
+
+/** The latest judgement of one series, in the metric's own unit (dollars, not nano-dollars). */
+export interface SeriesState {
+  kind: 'series';
+  detector: string;
+  metric: string;
+  scope: Scope;
+  time: number;
+  /** `gone` means that the series was forgotten. */
+  state: 'insufficient_data' | 'normal' | 'pending' | 'firing' | 'gone';
+  observed: number | undefined;
+  expected: number | undefined;
+  /** The band within which the detector stays quiet. */
+  low: number | undefined;
+  high: number | undefined;
+  score: number | undefined;
+  /** How much history the baseline has, and how much more it needs. */
+  samples: number;
+  missing: number;
+  /** Further figures of the baseline, such as `sigma` or `p95`. */
+  baseline: Readonly<Record<string, number>>;
+}
+
+export interface Dropped {
+  kind: 'dropped';
+  /** From a fixed set in snake case, since it becomes a metric label. */
+  reason: string;
+  count: number;
+}
+
+export type Output =
+  | LedgerEntry
+  | TaskProgress
+  | SettledTask
+  | UnpricedCall
+  | Rollup
+  | SeriesState
+  | BudgetState
+  | ShadowStop
+  | Dropped
+  | { kind: 'anomaly'; event: AnomalyEvent }
+  | { kind: 'verdict'; event: VerdictEvent }
+  /** A command that took effect at stream time `time`. */
+  | { kind: 'applied'; time: number; command: Command };

@@ -1,0 +1,44 @@
+// What the rules tell the anomalies stage.
+import type { Scope } from './dimensions.ts';
+import type { Action, Cause, Exemplar, Factor, Mode, Reading, Severity } from './events.ts';
+
+/** Names what a signal is about. One rule has at most one signal standing for each series. */
+interface SignalSource {
+  /** The detector's or budget's id, such as `mad/cost`. */
+  rule: string;
+  series: string;
+  /** An agent's signals fold into one anomaly; a task or a budget has its own. */
+  about: 'agent' | 'task' | 'budget';
+  scope: Scope;
+}
+
+/** A rule's condition holds, and has for as long as its `for` asks. Sent again whenever the figures change. */
+export interface Firing extends SignalSource {
+  kind: 'firing';
+  /** When the change began. Anomaly ids come from it, so it must not depend on how input was batched. */
+  onset: number;
+  /** It is about one ended task or call, so no `Cleared` follows and the anomaly expires by itself. */
+  oneOff: boolean;
+  severity: Severity;
+  action: Action;
+  mode: Mode;
+  labels: Readonly<Record<string, string>>;
+  /** How long the same notice about the same scope waits before it is repeated. */
+  cooldown: number;
+  reading: Reading;
+  /** One sentence that a person can act on. */
+  summary: string;
+  /** Among an anomaly's signals of equal severity, the highest rank gives the summary and explanation. */
+  rank: number;
+  factors: Factor[];
+  causes: Cause[];
+  excessUsd: number | undefined;
+  exemplars: Exemplar[];
+}
+
+export interface Cleared extends SignalSource {
+  kind: 'cleared';
+  reason: 'recovered' | 'accepted' | 'expired';
+}
+
+export type Signal = Firing | Cleared;

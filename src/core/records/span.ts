@@ -1,0 +1,32 @@
+export type AttributeValue = string | number | boolean;
+export type Attributes = ReadonlyMap<string, AttributeValue>;
+
+/** The attribute keys to decode. The rest, prompts among them, are skipped unread. */
+export type WantedKeys = ReadonlySet<string> | 'all';
+
+export const SpanKind = { internal: 1, server: 2, client: 3, producer: 4, consumer: 5 } as const;
+
+/** A decoded span. It may hold text from a prompt, so it is never stored or logged. */
+export interface Span {
+  /** Lower-case hex. Empty when absent or malformed, as are `spanId` and `parentId`. */
+  traceId: string;
+  spanId: string;
+  parentId: string;
+  name: string;
+  kind: number;
+  /** Milliseconds since the epoch, with a fraction; 0 when absent. */
+  start: number;
+  end: number;
+  /** The status is ERROR. */
+  error: boolean;
+  /** `exception.type` of the last exception event; empty when there is none. */
+  exceptionType: string;
+  traceState: string;
+  flags: number;
+  droppedAttributes: number;
+  /** The instrumentation scope's name. */
+  scope: string;
+  attributes: Attributes;
+  /** Shared by all spans of one resource, so work on it can be cached by identity. */
+  resource: Attributes;
+}

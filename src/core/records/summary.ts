@@ -1,0 +1,41 @@
+import type { Dimensions } from './dimensions.ts';
+import type { Outcome, SubagentUse, ToolUse, Usage } from './facts.ts';
+import type { Nanos } from './money.ts';
+
+export interface SummaryModel extends Usage {
+  model: string | undefined;
+  provider: string | undefined;
+  calls: number;
+  errors: number;
+  /** Absent when the line gave none: the tasks stage then prices the tokens. */
+  cost: Nanos | undefined;
+  cacheReadCost: Nanos | undefined;
+  outputCost: Nanos | undefined;
+}
+
+/** A whole task told in one line, by a sender that has no tracing. */
+export interface TaskSummary {
+  kind: 'summary';
+  /** Lines with one key are one task: the highest revision counts, once. */
+  key: string;
+  revision: number;
+  retracted: boolean;
+  taskId: string | undefined;
+  traceId: string | undefined;
+  retryOf: string | undefined;
+  dimensions: Dimensions;
+  start: number;
+  end: number;
+  outcome: Outcome;
+  weight: number;
+  spans: number;
+  depth: number;
+  descendants: number;
+  unpricedCalls: number;
+  unmeteredCalls: number;
+  infrastructureCost: Nanos | undefined;
+  models: SummaryModel[];
+  /** A `tool` of '' holds the runs of tools that the line does not name. */
+  tools: ToolUse[];
+  subagents: SubagentUse[];
+}

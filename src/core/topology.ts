@@ -1,0 +1,62 @@
+import { createAnomalies } from './anomalies/index.ts';
+import { createBudgets, type RuleReport } from './budgets/index.ts';
+import { createDetectors } from './detectors/index.ts';
+import type { Operator } from './engine/operator.ts';
+import { Stage, type Stamped } from './engine/stage.ts';
+import type { Control } from './records/commands.ts';
+import type { Fact } from './records/facts.ts';
+import type { Signal } from './records/signals.ts';
+import type { Reprice, Step } from './records/step.ts';
+import type { TaskSummary } from './records/summary.ts';
+import { floorTo, SECOND } from './records/time.ts';
+import { createRollupStream } from './rollup/stream.ts';
+import type { CoreSettings } from './settings.ts';
+import { createTasks } from './tasks/index.ts';
+
+/** What a host can give the core. */
+export type Item = Step | TaskSummary | Reprice | Control;
+
+export interface Topology {
+  tasks: Stage<Item, Fact | Control>;
+  rules: Stage<Fact | Control, Signal | RuleReport | Control>;
+  anomalies: Stage<Signal | RuleReport | Control, never>;
+}
+
+export const STAGES = ['tasks', 'rules', 'anomalies'] as const;
+export type StageName = (typeof STAGES)[number];
+
+const passControls: Operator<Control, Control, Control> = {
+  name: 'controls',
+  reads: ['command', 'gap'],
+  route: (control, send) => send('', control),
+  receive: (control, context) => context.emit(control),
+};
+
+export function createTopology(settings: CoreSettings): Topology {
+  const rules: Topology['rules'] = new Stage<Fact | Control, Signal | RuleReport | Control>([
+    passControls,
+    ...(settings.publishRollups ? [createRollupStream(settings)] : []),
+    ...createDetectors(settings),
+    ...createBudgets(settings),
+  ]);
+  return {
+    tasks: new Stage<Item, Fact | Control>([
+      passControls,
+      ...createTasks(settings, (kind) => rules.reads(kind)),
+    ]),
+    rules,
+    anomalies: new Stage<Signal | RuleReport | Control, never>([createAnomalies(settings)]),
+  };
+}
+
+/**
+ * Places each item at the second in which it ended, between the old stream time and the new. So one large
+ * batch of yesterday's spans is judged as the many small ones of a live run were.
+ */
+export function stampItems(items: readonly Item[], from: number, to: number): Stamped<Item>[] {
+  return items.map((record) => ({
+    at: 'end' in record ? Math.min(to, Math.max(from, floorTo(record.end, SECOND))) : to,
+    from: '',
+    record,
+  }));
+}

@@ -1,0 +1,46 @@
+import type { Config } from '../config/schema.ts';
+import type { Command } from '../core/records/commands.ts';
+import type { Output } from '../core/records/outputs.ts';
+import type { Reprice } from '../core/records/step.ts';
+import type { Counters } from '../metrics/counters.ts';
+import type { Intake } from '../receivers/receiver.ts';
+import type { Log } from '../support/log.ts';
+
+export interface HostStatus {
+  host: 'local' | 'cluster' | 'replay';
+  /** 0 before the first span. */
+  streamTime: number;
+  /** Why it should get no traffic now; absent when it is ready. */
+  unready: string | undefined;
+  /** The view lacks input that was acknowledged more than a few seconds ago. */
+  behind: boolean;
+  /** Spans or records that are durable and not yet processed. */
+  backlog: number;
+  /** Unsent records, by exporter. */
+  outbox: Record<string, number>;
+  /** Wall-clock time of the last input; 0 with none since the start. */
+  lastInputAt: number;
+}
+
+export interface HostContext {
+  counters: Counters;
+  log: Log;
+  /** Hears outputs once the view has them: anomalies, verdicts, applied commands, ledger entries, series, budgets and drops. */
+  notify(outputs: readonly Output[]): void;
+  /** The host cannot go on. The service stops and exits 1. */
+  fail(error: Error): void;
+}
+
+/** Gives the core its input, makes its results durable, and feeds the exporters. */
+export interface Host {
+  readonly intake: Intake;
+  /** The SQLite file that holds the view. */
+  readonly viewPath: string;
+  /** Resolves once the items are durable and, if that is soon, in the view. */
+  submit(items: readonly (Command | Reprice)[]): Promise<void>;
+  status(): HostStatus;
+  /** Applies new rules, prices and routes. */
+  reload(config: Config): Promise<void>;
+  /** Finishes what it has taken. */
+  stop(): Promise<void>;
+}

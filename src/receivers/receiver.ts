@@ -1,0 +1,51 @@
+import type { Span } from '../core/records/span.ts';
+import type { TaskSummary } from '../core/records/summary.ts';
+import type { Counters } from '../metrics/counters.ts';
+import type { Log } from '../support/log.ts';
+
+export interface Delivery {
+  /** The receiver's id. */
+  receiver: string;
+  spans?: readonly Span[];
+  summaries?: readonly TaskSummary[];
+  /** For input that is ordered within partitions: which one, and whether more of it waits. */
+  partition?: Partition;
+}
+
+export interface Partition {
+  name: string;
+  backlog: boolean;
+}
+
+/** What was refused for good, and why. All the rest is durable. */
+export interface Receipt {
+  rejected: number;
+  reasons: string[];
+}
+
+/** Where a receiver puts what it decoded. */
+export interface Intake {
+  /** It changes on a reload, so read it for each request. */
+  readonly wanted: ReadonlySet<string>;
+  /** Refuse before decoding while this is true. */
+  readonly overloaded: boolean;
+  /** Resolves once the delivery is durable. Rejects with `Unavailable` when the sender should try again. */
+  accept(delivery: Delivery): Promise<Receipt>;
+  /** Says whether a partition has a backlog. Stream time waits for those that do. */
+  expect(partition: Partition): void;
+}
+
+export interface ReceiverContext {
+  intake: Intake;
+  counters: Counters;
+  log: Log;
+  /** Senders must bring one of these, unless there are none. */
+  tokens: readonly string[];
+}
+
+export interface Receiver {
+  /** Where it listens, by protocol, such as `{ http: 'http://localhost:4318' }`. */
+  readonly addresses: Readonly<Record<string, string>>;
+  /** Takes no more, and resolves once what it took has been answered. */
+  stop(): Promise<void>;
+}

@@ -1,0 +1,24 @@
+import { parseConfig } from '../../src/config/load.ts';
+import { coreSettingsOf } from '../../src/config/schema.ts';
+import { Core } from '../../src/core/core.ts';
+import { MemoryStore } from '../../src/core/engine/memory-store.ts';
+import { decode, encode } from '../../src/store/codec.ts';
+
+/** Keeps values as bytes, as a store on disk does, so that a missing `put` or a value that is not plain data shows. */
+export class ColdStore extends MemoryStore {
+  table(name) {
+    const table = super.table(name);
+    return {
+      get: (key) => table.get(key) && decode(table.get(key)),
+      put: (key, value) => table.put(key, encode(value)),
+      delete: (key) => table.delete(key),
+    };
+  }
+}
+
+export const settingsOf = (config = {}) => coreSettingsOf(parseConfig(config));
+
+export function createCore(config = {}, { shards = 1, cold = false } = {}) {
+  const stores = () => Array.from({ length: shards }, () => (cold ? new ColdStore() : new MemoryStore()));
+  return new Core(settingsOf(config), { stores });
+}
