@@ -1,10 +1,11 @@
 // Compiles the service, then runs each step in scripts/build/.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readdirSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '--noCheck'], { stdio: 'inherit' });
 chmodSync('dist/cli/main.js', 0o755);
-for (const step of readdirSync('scripts/build').sort()) await import(`./build/${step}`);
+for (const step of existsSync('scripts/build') ? readdirSync('scripts/build').sort() : [])
+  await import(`./build/${step}`);

@@ -18,17 +18,25 @@ export interface CoreOptions {
   time?: number;
   /** The store of each shard of a stage. The default is one shard in memory. */
   stores?: (stage: StageName) => Store[];
+  onError?: Sink<never>['onError'];
 }
 
 /** All three stages in one process. The same inputs always give the same outputs. */
 export class Core {
+  /** While set, rules learn and nothing that they find becomes an anomaly. */
+  muted = false;
   #time: number;
+  readonly #onError: CoreOptions['onError'];
   #settings: CoreSettings;
   #topology: Topology;
   readonly #stores: Record<StageName, Store[]>;
 
-  constructor(settings: CoreSettings, { time = 0, stores = () => [new MemoryStore()] }: CoreOptions = {}) {
+  constructor(
+    settings: CoreSettings,
+    { time = 0, stores = () => [new MemoryStore()], onError }: CoreOptions = {},
+  ) {
     this.#time = time;
+    this.#onError = onError;
     this.#settings = settings;
     this.#topology = createTopology(settings);
     this.#stores = { tasks: stores('tasks'), rules: stores('rules'), anomalies: stores('anomalies') };
@@ -53,22 +61,23 @@ export class Core {
       stores: Store[],
       records: Stamped<In>[],
     ): Stamped<Out>[] => {
-      const sink: Sink<Out> = { emitted: [], published };
+      const sink: Sink<Out> = { emitted: [], published, onError: this.#onError };
       const shards = splitByShard(stage.route(records), stores.length);
       stores.forEach((store, shard) => stage.run(store, shards[shard] ?? [], from, to, sink));
       return sink.emitted;
     };
     const facts = run(this.#topology.tasks, this.#stores.tasks, stampItems(items, from, to));
     const signals = run(this.#topology.rules, this.#stores.rules, facts);
-    run(this.#topology.anomalies, this.#stores.anomalies, signals);
+    const heard = this.muted ? signals.filter(({ record }) => record.kind === 'cleared') : signals;
+    run(this.#topology.anomalies, this.#stores.anomalies, heard);
     return published;
   }
 
   /** The input has ended: settles every task and judges the last minutes, without taking the end for silence. */
-  finish(): Output[] {
+  finish(latest = Infinity): Output[] {
     const { tasks, rollup } = this.#settings.processors;
     const from = this.#time;
-    const to = from + tasks.idle_timeout + rollup.lateness + 3 * MINUTE;
+    const to = Math.min(latest, from + tasks.idle_timeout + rollup.lateness + 3 * MINUTE);
     return [
       ...this.process({ time: from, items: [{ kind: 'gap', from, to }] }),
       ...this.process({ time: to, items: [] }),

@@ -1,5 +1,13 @@
-/** A failure with a known cause. It is shown as one plain line, and exits 1. */
-export class Failure extends Error {}
+/** A failure with a known cause, or several. Each is shown as one plain line, and it exits 1. */
+export class Failure extends Error {
+  readonly lines: readonly string[];
+
+  constructor(causes: string | readonly string[] = '', options?: ErrorOptions) {
+    const lines = [causes].flat();
+    super(lines.join('; '), options);
+    this.lines = lines;
+  }
+}
 
 /** Bad usage or configuration. It exits 2. */
 export class UsageError extends Failure {}

@@ -22,6 +22,8 @@ export interface Envelope {
 export interface Sink<Out> {
   emitted: Stamped<Out>[];
   published: Output[];
+  /** Hears an operator's own error, so that one record cannot halt the stream. Without it, the error is thrown. */
+  onError?: ((error: unknown, operator: string) => void) | undefined;
 }
 
 /** A set of operators. It holds no state, so one stage can serve many shards. */
@@ -83,14 +85,27 @@ export class Stage<In extends { kind: string }, Out> {
    */
   run(store: Store, envelopes: Envelope[], from: number, to: number, sink: Sink<Out>): void {
     const context = new ShardContext(store, from, sink);
+    const recover = (error: unknown, operator: string): void => {
+      if (!sink.onError) throw error;
+      sink.onError(error, operator);
+      sink.published.push({ kind: 'dropped', reason: 'internal_error', count: 1 });
+    };
     const wakeUntil = (time: number): void => {
       for (let timer = store.takeTimer(time); timer; timer = store.takeTimer(time)) {
-        this.#byName.get(timer.operator)?.wake?.(context.enter(timer));
+        try {
+          this.#byName.get(timer.operator)?.wake?.(context.enter(timer));
+        } catch (error) {
+          recover(error, timer.operator);
+        }
       }
     };
     for (const envelope of this.combine(envelopes)) {
       wakeUntil(envelope.at);
-      this.#byName.get(envelope.operator)?.receive(envelope.message, context.enter(envelope));
+      try {
+        this.#byName.get(envelope.operator)?.receive(envelope.message, context.enter(envelope));
+      } catch (error) {
+        recover(error, envelope.operator);
+      }
     }
     wakeUntil(to);
   }

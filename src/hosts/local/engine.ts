@@ -1,0 +1,189 @@
+import Database from 'better-sqlite3';
+import { type Config, coreSettingsOf } from '../../config/schema.ts';
+import { Core, type Input } from '../../core/core.ts';
+import type { AnomalyEvent } from '../../core/records/events.ts';
+import type { Output } from '../../core/records/outputs.ts';
+import { MINUTE } from '../../core/records/time.ts';
+import { type Dispatch, streamOf } from '../../exporters/record.ts';
+import { decode } from '../../store/codec.ts';
+import { type DataDir, openDatabase } from '../../store/data-dir.ts';
+import { type JournalRecord, readJournal } from '../../store/journal.ts';
+import { Outbox, type Reader, type Unsent } from '../../store/outbox.ts';
+import { SqliteStore } from '../../store/sqlite-store.ts';
+import type { Log } from '../../support/log.ts';
+import { createViewWriter, type ViewWriter } from '../../view/writer.ts';
+import { isNotice } from '../notices.ts';
+
+/** Longer than the minute between two judgements, so that a series in use stays in memory. */
+const CACHE_GENERATION = 90_000;
+
+export interface Checkpoint {
+  /** Of the last journal record that the state includes. */
+  position: number;
+  streamTime: number;
+  /** When it was saved, by the wall clock; 0 for a new folder. */
+  savedAt: number;
+}
+
+export interface Commit extends Checkpoint {
+  notices: Output[];
+  outbox: Record<string, number>;
+}
+
+/** The core over SQLite. State, view, outbox and journal position change in one transaction. */
+export class Engine {
+  readonly #dir: DataDir;
+  readonly #log: Log;
+  readonly #database: Database.Database;
+  readonly #stores: SqliteStore[] = [];
+  readonly #outbox: Outbox;
+  readonly #core: Core;
+  #view: ViewWriter;
+  #checkpoint: Checkpoint;
+  #position: number;
+  #notices: Output[] = [];
+  #agedAt = Date.now();
+  #prunedAt = 0;
+
+  constructor(dir: DataDir, config: Config, log: Log) {
+    this.#dir = dir;
+    this.#log = log;
+    this.#database = openDatabase(dir.database);
+    this.#begin();
+    this.#database.exec(
+      'create table if not exists meta (position integer, stream_time real, saved_at real)',
+    );
+    this.#checkpoint = this.#database
+      .prepare<[], Checkpoint>('select position, stream_time as streamTime, saved_at as savedAt from meta')
+      .get() ?? { position: 0, streamTime: 0, savedAt: 0 };
+    this.#position = this.#checkpoint.position;
+    this.#outbox = new Outbox(this.#database);
+    this.#view = createViewWriter(this.#database, config);
+    this.#core = new Core(coreSettingsOf(config), {
+      time: this.#checkpoint.streamTime,
+      stores: (stage) => {
+        const store = new SqliteStore(this.#database, stage);
+        this.#stores.push(store);
+        return [store];
+      },
+      onError: (error, operator) => {
+        if (error instanceof Database.SqliteError) throw error;
+        log.error(
+          { operator, stack: error instanceof Error ? error.stack : error },
+          'A record was passed over after an internal error.',
+        );
+      },
+    });
+  }
+
+  get checkpoint(): Checkpoint {
+    return this.#checkpoint;
+  }
+
+  /** Handles what the journal holds beyond the saved state. */
+  async recover(): Promise<void> {
+    const onDamage = (file: string): void => {
+      this.#log.error({ file }, 'A journal record is damaged, and was passed over.');
+      this.#drop('damaged_journal_record', 1);
+    };
+    for await (const record of readJournal(this.#dir.journal, this.#position, onDamage)) this.apply(record);
+  }
+
+  /** Says whether there was any output, as does `tick`. */
+  apply({ position, body }: JournalRecord): boolean {
+    this.#position = position;
+    return this.#process(decode<Input>(body));
+  }
+
+  /** A tick needs no journal: if it is lost, so is all that came of it. */
+  tick(time: number): boolean {
+    return this.#process({ time, items: [] });
+  }
+
+  /** Lets `load` feed history to the core. It fills baselines and reports, and tells nobody. */
+  importHistory(load: (core: Core) => Output[]): void {
+    this.#begin();
+    this.#core.muted = true;
+    this.#keep(load(this.#core), (output) => output.kind === 'anomaly' || output.kind === 'verdict');
+    this.#core.muted = false;
+  }
+
+  configure(config: Config): void {
+    this.#begin();
+    this.#view.flush(this.#core.time);
+    this.#view = createViewWriter(this.#database, config);
+    this.#core.configure(coreSettingsOf(config));
+  }
+
+  setReaders(readers: readonly Reader[]): void {
+    this.#begin();
+    this.#drop('exporter_removed', this.#outbox.setReaders(readers));
+  }
+
+  unsent(exporter: string, limit: number): Unsent {
+    return this.#outbox.read(exporter, limit);
+  }
+
+  markSent(exporter: string, through: number, dispatches: readonly Dispatch[]): void {
+    this.#begin();
+    this.#outbox.advance(exporter, through);
+    this.#view.record(dispatches);
+  }
+
+  openAnomalies(): AnomalyEvent[] {
+    return this.#view.openAnomalies();
+  }
+
+  commit(): Commit {
+    const savedAt = Date.now();
+    const streamTime = this.#core.time;
+    const age = savedAt - this.#agedAt >= CACHE_GENERATION;
+    if (age) this.#agedAt = savedAt;
+    this.#begin();
+    for (const store of this.#stores) store.save(age);
+    this.#view.flush(streamTime);
+    if (savedAt - this.#prunedAt >= MINUTE && !this.#view.prune(streamTime)) this.#prunedAt = savedAt;
+    this.#checkpoint = { position: this.#position, streamTime, savedAt };
+    this.#database.exec('delete from meta');
+    this.#database
+      .prepare('insert into meta values (@position, @streamTime, @savedAt)')
+      .run(this.#checkpoint);
+    this.#database.exec('commit');
+    this.#outbox.markCommitted();
+    const notices = this.#notices;
+    this.#notices = [];
+    return { ...this.#checkpoint, notices, outbox: this.#outbox.depths() };
+  }
+
+  /** Whatever is not committed is given up. */
+  close(): void {
+    this.#database.close();
+  }
+
+  #begin(): void {
+    if (!this.#database.inTransaction) this.#database.exec('begin immediate');
+  }
+
+  #process(input: Input): boolean {
+    this.#begin();
+    const outputs = this.#core.process(input);
+    this.#keep(outputs, () => true);
+    return outputs.length > 0;
+  }
+
+  #keep(outputs: readonly Output[], isExported: (output: Output) => boolean): void {
+    this.#view.apply(outputs);
+    let overflow = 0;
+    for (const output of outputs) {
+      const stream = streamOf(output);
+      if (stream && isExported(output))
+        overflow += this.#outbox.add(stream, output as Unsent['records'][number]);
+      if (isNotice(output)) this.#notices.push(output);
+    }
+    this.#drop('outbox_overflow', overflow);
+  }
+
+  #drop(reason: string, count: number): void {
+    if (count > 0) this.#notices.push({ kind: 'dropped', reason, count });
+  }
+}

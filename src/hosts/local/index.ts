@@ -1,0 +1,161 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Config } from '../../config/schema.ts';
+import { createSpanReader, type SpanReader } from '../../core/genai/index.ts';
+import { SECOND } from '../../core/records/time.ts';
+import type { Item } from '../../core/topology.ts';
+import type { Delivery, Intake, Partition, Receipt } from '../../receivers/receiver.ts';
+import { claimDataDir, type DataDir, dataDirAt } from '../../store/data-dir.ts';
+import { Failure, messageOf, Unavailable } from '../../support/errors.ts';
+import type { Host, HostContext, HostStatus } from '../host.ts';
+import { admit } from '../intake.ts';
+import { Run } from './run.ts';
+
+/** Acknowledged spans that may wait for the engine. Past it, senders are told to try again. */
+const MAX_BACKLOG = 50_000;
+const RETRY_WAIT = 3 * SECOND;
+
+export async function startLocalHost(config: Config, context: HostContext): Promise<Host> {
+  const host = new LocalHost(config, context);
+  try {
+    await host.start();
+  } catch (error) {
+    await host.stop();
+    throw error instanceof Failure ? error : new Failure(`Cannot open ${host.viewPath}: ${messageOf(error)}`);
+  }
+  return host;
+}
+
+/** Keeps one `Run` going. When its storage fails, as on a full disk, it refuses input and starts another. */
+class LocalHost implements Host, Intake {
+  readonly intake: Intake = this;
+  readonly viewPath: string;
+  readonly #dir: DataDir;
+  readonly #context: HostContext;
+  readonly #release: () => void;
+  readonly #stopping = new AbortController();
+  #config: Config;
+  #reader: SpanReader;
+  #run: Run | undefined;
+  #supervising: Promise<void> | undefined;
+  #trouble: string | undefined;
+  #lastInputAt = 0;
+
+  constructor(config: Config, context: HostContext) {
+    this.#config = config;
+    this.#context = context;
+    this.#reader = createSpanReader(config.processors.genai);
+    this.#dir = dataDirAt(config.service.data_dir);
+    this.viewPath = this.#dir.database;
+    this.#release = claimDataDir(this.#dir);
+  }
+
+  async start(): Promise<void> {
+    this.#run = await this.#startRun();
+    this.#supervising = this.#supervise();
+  }
+
+  get wanted(): ReadonlySet<string> {
+    return this.#reader.wanted;
+  }
+
+  get overloaded(): boolean {
+    return !this.#run || this.#run.backlog >= MAX_BACKLOG;
+  }
+
+  async accept(delivery: Delivery): Promise<Receipt> {
+    if (this.overloaded) throw new Unavailable(this.#trouble ?? 'burnline is overloaded; try again.');
+    this.#lastInputAt = Date.now();
+    const { items, acknowledge } = admit(delivery, this.#reader, this.#lastInputAt);
+    await this.#append(items, delivery.partition);
+    return acknowledge(this.#context.counters);
+  }
+
+  expect(partition: Partition): void {
+    this.#run?.expect(partition);
+  }
+
+  async submit(items: readonly Item[]): Promise<void> {
+    await this.#append(items);
+    // They are in the journal, so a commit that fails only delays them.
+    await this.#run?.commit().catch(() => {});
+  }
+
+  status(): HostStatus {
+    return {
+      host: 'local',
+      streamTime: this.#run?.lastCommit.streamTime ?? 0,
+      unready: this.#trouble,
+      behind: this.overloaded,
+      backlog: this.#run?.backlog ?? 0,
+      outbox: this.#run?.lastCommit.outbox ?? {},
+      lastInputAt: this.#lastInputAt,
+    };
+  }
+
+  async reload(config: Config): Promise<void> {
+    const reader = createSpanReader(config.processors.genai);
+    await this.#run?.reload(config);
+    this.#config = config;
+    this.#reader = reader;
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await this.#supervising;
+    await this.#run?.stop();
+    this.#run = undefined;
+    this.#release();
+  }
+
+  async #append(items: readonly Item[], partition?: Partition): Promise<void> {
+    const run = this.#run;
+    if (!run) throw new Unavailable(this.#trouble ?? 'burnline is stopping.');
+    try {
+      await run.append(items, partition);
+    } catch (error) {
+      throw new Unavailable(this.#report(error));
+    }
+    if (items.length > 0 && this.#run) this.#report(undefined);
+  }
+
+  async #startRun(): Promise<Run> {
+    const run = new Run(this.#config, this.#context);
+    try {
+      await run.start(this.#dir, this.#config);
+    } catch (error) {
+      await run.stop();
+      throw error;
+    }
+    return run;
+  }
+
+  async #supervise(): Promise<void> {
+    const { signal } = this.#stopping;
+    const stopped = new Promise<undefined>((resolve) =>
+      signal.addEventListener('abort', () => resolve(undefined)),
+    );
+    while (!signal.aborted) {
+      try {
+        const run = (this.#run ??= await this.#startRun());
+        this.#report(undefined);
+        const error = await Promise.race([run.failed, stopped]);
+        if (!error) return;
+        this.#run = undefined;
+        this.#report(error);
+        await run.stop();
+      } catch (error) {
+        this.#report(error);
+      }
+      await sleep(RETRY_WAIT, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  /** Logs a change of health once, however many requests meet it. */
+  #report(error: unknown): string | undefined {
+    const trouble = error === undefined ? undefined : `Cannot write to service.data_dir: ${messageOf(error)}`;
+    if (trouble === this.#trouble) return trouble;
+    if (trouble) this.#context.log.error(`${trouble}. Senders are told to try again.`);
+    else this.#context.log.info('service.data_dir can be written again.');
+    return (this.#trouble = trouble);
+  }
+}

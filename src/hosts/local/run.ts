@@ -1,0 +1,123 @@
+import type { Config } from '../../config/schema.ts';
+import type { Item } from '../../core/topology.ts';
+import { SECOND } from '../../core/records/time.ts';
+import { createRoutes, type Route } from '../../exporters/index.ts';
+import type { Partition } from '../../receivers/receiver.ts';
+import { encode } from '../../store/codec.ts';
+import type { DataDir } from '../../store/data-dir.ts';
+import { Journal } from '../../store/journal.ts';
+import type { Reader } from '../../store/outbox.ts';
+import { StreamClock } from '../clock.ts';
+import type { HostContext } from '../host.ts';
+import { OpenAnomalies } from '../notices.ts';
+import { type EngineThread, startEngineThread } from './engine-thread.ts';
+import type { Commit } from './engine.ts';
+import { Pumps } from './pumps.ts';
+
+/** Senders retry through a shorter stop, so no span is missing afterwards. */
+const SHORTEST_GAP = 30 * SECOND;
+
+const readersOf = (routes: readonly Route[]): Reader[] => routes.map(({ id, stream }) => ({ id, stream }));
+
+/** One life of the engine, from what is on disk to a stop or a failure, with the journal and exporters around it. */
+export class Run {
+  /** Items that are taken and not yet processed. */
+  backlog = 0;
+  lastCommit: Omit<Commit, 'notices'> = { position: 0, streamTime: 0, savedAt: 0, outbox: {} };
+  readonly #context: HostContext;
+  readonly #thread: EngineThread;
+  readonly #open = new OpenAnomalies();
+  #clock = new StreamClock();
+  #journal: Journal | undefined;
+  #pumps: Pumps | undefined;
+  #ticker: NodeJS.Timeout | undefined;
+
+  constructor(config: Config, context: HostContext) {
+    this.#context = context;
+    this.#thread = startEngineThread(config, { committed: (commit) => this.#onCommit(commit) });
+  }
+
+  get failed(): Promise<Error> {
+    return this.#thread.failed;
+  }
+
+  async start(dir: DataDir, config: Config): Promise<void> {
+    const routes = this.#createRoutes(config);
+    const recovered = await this.#thread.calls.recover(readersOf(routes));
+    const { position, streamTime, stoppedAt } = recovered;
+    this.#open.reset(recovered.openAnomalies);
+    this.#clock = new StreamClock(streamTime);
+    this.#journal = new Journal(dir.journal, position);
+    this.#pumps = new Pumps(routes, this.#thread.calls);
+    const downtime = Date.now() - stoppedAt;
+    if (stoppedAt > 0 && streamTime > 0 && downtime > SHORTEST_GAP) {
+      await this.append([{ kind: 'gap', from: streamTime, to: streamTime + downtime }]);
+    }
+    this.#ticker = setInterval(() => {
+      // A tick must not overtake a batch on its way through the journal.
+      if (this.backlog === 0) this.#thread.calls.tick(this.#clock.now(Date.now())).catch(() => {});
+    }, SECOND);
+  }
+
+  expect(partition: Partition): void {
+    this.#clock.expect(partition, Date.now());
+  }
+
+  /** Resolves once the items are in the journal. */
+  async append(items: readonly Item[], partition?: Partition): Promise<void> {
+    const wall = Date.now();
+    this.#clock.observe(items, wall, partition);
+    if (items.length === 0) return;
+    // The encoder's result is a view of a large buffer, all of which would be copied to the engine's thread.
+    const body = new Uint8Array(encode({ time: this.#clock.now(wall), items }));
+    const release = (): void => void (this.backlog -= items.length);
+    this.backlog += items.length;
+    try {
+      const record = await this.#journal?.append(body);
+      if (!record) throw new Error('the journal is closed');
+      this.#thread.calls.apply(record).then(release, release);
+    } catch (error) {
+      release();
+      throw error;
+    }
+  }
+
+  /** Resolves once all that was appended is in the view. */
+  commit(): Promise<void> {
+    return this.#thread.calls.commit();
+  }
+
+  async reload(config: Config): Promise<void> {
+    const routes = this.#createRoutes(config);
+    await this.#pumps?.stop();
+    await this.#thread.calls.configure(config, readersOf(routes));
+    this.#pumps = new Pumps(routes, this.#thread.calls);
+  }
+
+  /** Also cleans up after a failure, when the calls to the engine reject. */
+  async stop(): Promise<void> {
+    clearInterval(this.#ticker);
+    const journal = this.#journal;
+    this.#journal = undefined;
+    await journal?.close();
+    await this.commit().catch(() => {});
+    await this.#pumps?.stop();
+    await this.#thread.calls.close().catch(() => {});
+    await this.#thread.terminate();
+  }
+
+  #createRoutes(config: Config): Route[] {
+    const { counters, log } = this.#context;
+    return createRoutes(config, { counters, log, openAnomalies: () => this.#open.list() });
+  }
+
+  #onCommit({ notices, ...commit }: Commit): void {
+    this.lastCommit = commit;
+    this.#open.observe(notices);
+    this.#context.notify(notices);
+    this.#pumps?.wake(commit.outbox);
+    this.#journal?.release(commit.position).catch((error: Error) => {
+      this.#context.log.warn(`Cannot delete a finished part of the journal: ${error.message}`);
+    });
+  }
+}

@@ -1,0 +1,107 @@
+// The engine's thread. SQLite calls block, so they stay off the thread that acknowledges spans.
+import { parentPort, workerData } from 'node:worker_threads';
+import { createBirpc } from 'birpc';
+import type { Config } from '../../config/schema.ts';
+import type { AnomalyEvent } from '../../core/records/events.ts';
+import { SECOND } from '../../core/records/time.ts';
+import type { Dispatch } from '../../exporters/record.ts';
+import { dataDirAt } from '../../store/data-dir.ts';
+import type { JournalRecord } from '../../store/journal.ts';
+import type { Reader, Unsent } from '../../store/outbox.ts';
+import { createLog } from '../../support/log.ts';
+import { type Checkpoint, type Commit, Engine } from './engine.ts';
+
+// A commit waits ten times as long as the last one took, within these bounds: fresh when quiet, cheap when busy.
+const SHORTEST_WAIT = 50;
+const LONGEST_WAIT = SECOND;
+/** With nothing but ticks, only the time is new. */
+const IDLE_WAIT = 10 * SECOND;
+
+export interface EngineCalls {
+  recover(readers: readonly Reader[]): Promise<Recovered>;
+  apply(record: JournalRecord): void;
+  tick(time: number): void;
+  configure(config: Config, readers: readonly Reader[]): void;
+  unsent(exporter: string, limit: number): Unsent;
+  markSent(exporter: string, through: number, dispatches: readonly Dispatch[]): void;
+  commit(): void;
+  close(): void;
+}
+
+export interface Recovered extends Checkpoint {
+  /** The last moment, by the wall clock, at which the engine is known to have run before; 0 if it never has. */
+  stoppedAt: number;
+  openAnomalies: AnomalyEvent[];
+}
+
+export interface HostCalls {
+  committed(commit: Commit): void;
+}
+
+const config = workerData as Config;
+const engine = new Engine(dataDirAt(config.service.data_dir), config, createLog(config.service.log));
+let wait = SHORTEST_WAIT;
+let due: { at: number; timer: NodeJS.Timeout } | undefined;
+
+function commit(): void {
+  clearTimeout(due?.timer);
+  due = undefined;
+  const began = performance.now();
+  void host.committed(engine.commit());
+  wait = Math.min(LONGEST_WAIT, Math.max(SHORTEST_WAIT, 10 * (performance.now() - began)));
+}
+
+function commitSoon(): void {
+  due ??= { at: performance.now() + wait, timer: setTimeout(commit, wait) };
+  // A long queue of messages would keep the timer waiting.
+  if (performance.now() >= due.at) commit();
+}
+
+const calls: EngineCalls = {
+  async recover(readers) {
+    const stoppedAt = engine.checkpoint.savedAt;
+    engine.setReaders(readers);
+    await engine.recover();
+    commit();
+    return { ...engine.checkpoint, stoppedAt, openAnomalies: engine.openAnomalies() };
+  },
+  apply(record) {
+    engine.apply(record);
+    commitSoon();
+  },
+  tick(time) {
+    if (engine.tick(time) || Date.now() - engine.checkpoint.savedAt >= IDLE_WAIT) commitSoon();
+  },
+  configure(next, readers) {
+    engine.configure(next);
+    engine.setReaders(readers);
+    commit();
+  },
+  unsent: (exporter, limit) => engine.unsent(exporter, limit),
+  markSent(exporter, through, dispatches) {
+    engine.markSent(exporter, through, dispatches);
+    // Until the commit, a crash would send these again, and an anomaly could page twice.
+    if (dispatches.length > 0) commit();
+    else commitSoon();
+  },
+  commit,
+  close() {
+    commit();
+    engine.close();
+  },
+};
+
+const host = createBirpc<HostCalls, EngineCalls>(calls, {
+  post: (message) => parentPort?.postMessage(message),
+  on: (listener) => void parentPort?.on('message', listener),
+  eventNames: ['committed'],
+  // After any failure memory may be ahead of the disk. Only a new thread, started from the disk, is sound.
+  onFunctionError(error) {
+    engine.close();
+    setImmediate(() => {
+      throw error;
+    });
+    parentPort?.removeAllListeners('message');
+    return true;
+  },
+});

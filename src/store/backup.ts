@@ -1,0 +1,36 @@
+import { copyFileSync, existsSync, mkdirSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import Database from 'better-sqlite3';
+import { Failure, messageOf } from '../support/errors.ts';
+import { checkFormat, type DataDir } from './data-dir.ts';
+
+/** Copies a data folder, in use or not. The copy holds all that was acknowledged before the call. */
+export function backUp(from: DataDir, to: DataDir): void {
+  if (!existsSync(from.format) || !existsSync(from.database)) {
+    throw new Failure(
+      `${from.root} holds no data of a local burnline. Name the service's file with --config.`,
+    );
+  }
+  checkFormat(from);
+  try {
+    if (existsSync(to.root) && readdirSync(to.root).length > 0) throw new Error('the folder is not empty');
+    mkdirSync(to.journal, { recursive: true, mode: 0o700 });
+    // The journal goes first: a segment that is deleted meanwhile is in the database by then.
+    for (const name of readdirSync(from.journal).sort()) {
+      try {
+        copyFileSync(join(from.journal, name), join(to.journal, name));
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+      }
+    }
+    const database = new Database(from.database, { readonly: true });
+    try {
+      database.prepare('vacuum into ?').run(to.database);
+    } finally {
+      database.close();
+    }
+    copyFileSync(from.format, to.format);
+  } catch (error) {
+    throw new Failure(`Cannot back up to ${to.root}: ${messageOf(error)}`);
+  }
+}

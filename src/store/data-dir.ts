@@ -1,0 +1,70 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import Database from 'better-sqlite3';
+import { Failure, messageOf } from '../support/errors.ts';
+
+/** Covers the database, the journal and every value in them. */
+export const FORMAT_VERSION = 1;
+
+export interface DataDir {
+  root: string;
+  format: string;
+  database: string;
+  journal: string;
+}
+
+export function dataDirAt(path: string): DataDir {
+  const root = resolve(path);
+  return {
+    root,
+    format: join(root, 'format'),
+    database: join(root, 'burnline.db'),
+    journal: join(root, 'journal'),
+  };
+}
+
+/** Reads nothing but the version, so that a folder from a newer release stays untouched. */
+export function checkFormat({ root, format }: DataDir): void {
+  const version = Number(readFileSync(format, 'utf8'));
+  if (version === FORMAT_VERSION) return;
+  throw new Failure(
+    version > FORMAT_VERSION
+      ? `${root} has format ${version}, and this burnline reads format ${FORMAT_VERSION}. Upgrade burnline, or restore a backup.`
+      : `${format} does not hold a format version. Restore a backup, or set service.data_dir to another folder.`,
+  );
+}
+
+/** Creates the folder if need be and takes it for this process. Gives the function that releases it. */
+export function claimDataDir(dir: DataDir): () => void {
+  let lock: Database.Database | undefined;
+  try {
+    if (existsSync(dir.format)) checkFormat(dir);
+    mkdirSync(dir.journal, { recursive: true, mode: 0o700 });
+    // SQLite's file lock ends with the process, however that ends; a pid file would not.
+    lock = new Database(join(dir.root, 'lock'), { timeout: 0 });
+    lock.pragma('journal_mode = memory');
+    lock.exec('begin exclusive');
+    if (!existsSync(dir.format)) {
+      writeFileSync(`${dir.format}.new`, `${FORMAT_VERSION}\n`, { flush: true });
+      renameSync(`${dir.format}.new`, dir.format);
+    }
+    return lock.close.bind(lock);
+  } catch (error) {
+    lock?.close();
+    if (error instanceof Failure) throw error;
+    throw new Failure(
+      error instanceof Database.SqliteError && error.code === 'SQLITE_BUSY'
+        ? `Another burnline is using ${dir.root}. Stop it, or set service.data_dir to another folder.`
+        : `Cannot use ${dir.root} as service.data_dir: ${messageOf(error)}`,
+    );
+  }
+}
+
+export function openDatabase(path: string): Database.Database {
+  const database = new Database(path);
+  database.pragma('journal_mode = wal');
+  // An event is sent, and the journal cut, on the word of a commit. So a commit must outlast a power cut.
+  database.pragma('synchronous = full');
+  database.pragma(`journal_size_limit = ${64 * 2 ** 20}`);
+  return database;
+}
