@@ -1,0 +1,64 @@
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { parseConfig } from '../config/load.ts';
+import { HOUR, MINUTE } from '../core/records/time.ts';
+import { startService } from '../hosts/service.ts';
+import { Failure } from '../support/errors.ts';
+import { listen } from '../support/listen.ts';
+import { createLog } from '../support/log.ts';
+import { SimulatedAgents } from './agents.ts';
+import { feed } from './feed.ts';
+import { DEMO_RULES, FLEET, HISTORY, scenarioAt } from './fleet.ts';
+
+const say = (line: string): void => void process.stderr.write(`${line}\n`);
+
+/** Runs the agents alone, against a receiver that is already there. */
+export async function runAgents(endpoint: string, signal: AbortSignal): Promise<void> {
+  const start = Date.now();
+  const { current, faults } = scenarioAt(start);
+  say(`Sending ${HISTORY / HOUR} hours of history from ${FLEET.length} simulated agents…`);
+  await feed(new SimulatedAgents(FLEET, faults, start - HISTORY), endpoint, signal, () =>
+    say(
+      `The agents are live. ${current.tool} began to fail ${(start - current.from) / MINUTE} minutes ago, ` +
+        `and recovers in ${(current.to - start) / MINUTE}. Press Ctrl-C to stop.`,
+    ),
+  );
+}
+
+/** Runs the agents and a service for them, in a folder that goes at the end. */
+export async function runDemo(signal: AbortSignal): Promise<void> {
+  const folder = mkdtempSync(join(tmpdir(), 'burnline-demo-'));
+  try {
+    const otlp = await freeEndpoint(4318);
+    const config = parseConfig({
+      ...DEMO_RULES,
+      receivers: { otlp: { protocols: { http: { endpoint: otlp } } } },
+      service: { data_dir: folder, api: { endpoint: await freeEndpoint(4319) } },
+    });
+    const service = await startService(config, createLog(config.service.log));
+    const ended = new AbortController();
+    try {
+      say(`The console is at ${service.apiUrl}`);
+      const agents = runAgents(`http://${otlp}`, AbortSignal.any([signal, ended.signal]));
+      const error = await Promise.race([agents, service.failed]);
+      if (error) throw new Failure(error.message);
+    } finally {
+      ended.abort();
+      await service.stop();
+    }
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+async function freeEndpoint(preferredPort: number): Promise<string> {
+  const probe = createServer();
+  const endpoint = await listen(probe, `localhost:${preferredPort}`, '').catch(() =>
+    listen(probe, 'localhost:0', ''),
+  );
+  await once(probe.close(), 'close');
+  return endpoint;
+}
