@@ -1,0 +1,58 @@
+// The guard imports this file, so it imports no schema or other heavy part.
+import { type Dimensions, keyOf, type Scope } from '../records/dimensions.ts';
+import type { Action, VerdictEvent } from '../records/events.ts';
+
+export type ScopedVerdict = VerdictEvent['data'];
+
+export interface Verdict {
+  action: Action;
+  reasons: string[];
+}
+
+export const STRENGTH: Readonly<Record<Action, number>> = { none: 0, stop_spawning: 1, kill: 2 };
+
+/** The strongest action, with the reasons of all who ask for it. */
+export function strongest(verdicts: readonly Verdict[]): Verdict {
+  let action: Action = 'none';
+  for (const verdict of verdicts) if (STRENGTH[verdict.action] > STRENGTH[action]) action = verdict.action;
+  const reasons = verdicts.filter((verdict) => verdict.action === action).flatMap(({ reasons }) => reasons);
+  return { action, reasons: [...new Set(reasons)].sort() };
+}
+
+/** The verdicts in force. A look-up costs one probe for each set of key names, however many verdicts there are. */
+export class VerdictTable {
+  readonly #shapes = new Map<string, { names: string[]; verdicts: Map<string, ScopedVerdict> }>();
+
+  constructor(verdicts: Iterable<ScopedVerdict> = []) {
+    for (const verdict of verdicts) this.apply(verdict);
+  }
+
+  /** Takes the `data` of a `burnline.verdict.changed` event. Applying it twice changes nothing more. */
+  apply(verdict: ScopedVerdict): void {
+    const names = namesOf(verdict.scope);
+    const id = JSON.stringify(names);
+    const shape = this.#shapes.get(id) ?? { names, verdicts: new Map<string, ScopedVerdict>() };
+    if (verdict.action === 'none') shape.verdicts.delete(keyOf(verdict.scope, names));
+    else shape.verdicts.set(keyOf(verdict.scope, names), verdict);
+    if (shape.verdicts.size === 0) this.#shapes.delete(id);
+    else this.#shapes.set(id, shape);
+  }
+
+  /** The strongest verdict whose own keys all match. `asked` holds dimensions, `task_id` and `trace_id`. */
+  lookup(asked: Dimensions): Verdict {
+    const matches: ScopedVerdict[] = [];
+    for (const { names, verdicts } of this.#shapes.values()) {
+      const verdict = verdicts.get(keyOf(asked, names));
+      if (verdict) matches.push(verdict);
+    }
+    return strongest(matches);
+  }
+
+  list(): ScopedVerdict[] {
+    return [...this.#shapes.values()].flatMap(({ verdicts }) => [...verdicts.values()]);
+  }
+}
+
+export function namesOf(scope: Scope): string[] {
+  return Object.keys(scope).sort();
+}
