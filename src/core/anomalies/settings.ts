@@ -1,3 +1,32 @@
 import { z } from 'zod';
+import { checkDimensions, duration, labels, type Problem } from '../fields.ts';
+import { where } from '../where.ts';
 
-export const anomaliesSettings = z.strictObject({});
+export const anomaliesSettings = z.strictObject({
+  resolve_after: duration
+    .prefault('5m')
+    .describe('How long an anomaly stays open after its last signal recovers, so that it does not flap.'),
+  expire_after: duration
+    .prefault('15m')
+    .describe('How long a signal about one ended task or call stands, and its verdict with it.'),
+  max_open_tasks: z
+    .int()
+    .min(1)
+    .default(100)
+    .describe('Task anomalies open at once for one agent. Further tasks share one anomaly.'),
+  labels: z
+    .array(z.strictObject({ where, labels }))
+    .default([])
+    .describe(
+      'Labels for the anomalies whose scope matches. A later entry wins, and a rule’s own win over all.',
+    ),
+});
+
+export type AnomaliesSettings = z.output<typeof anomaliesSettings>;
+
+export function checkAnomalies(settings: AnomaliesSettings, dimensions: readonly string[]): Problem[] {
+  const known = [...dimensions, 'budget', 'task_id', 'trace_id'];
+  return settings.labels.flatMap((entry, index) =>
+    checkDimensions(Object.keys(entry.where), known, ['processors', 'anomalies', 'labels', index, 'where']),
+  );
+}

@@ -59,11 +59,21 @@ export const anomalyEvent = z.object({
     group: z.string().optional(),
     url: z.string(),
     summary: z.string(),
-    signals: z.array(reading),
+    signals: z.array(
+      reading.extend({
+        scope: texts.optional().describe('What it is about, where that is not the anomaly’s scope.'),
+      }),
+    ),
     factors: z.array(factor),
     causes: z.array(cause),
     excess_usd: z.number().optional(),
     exemplars: z.array(exemplar),
+    shadow: z
+      .object({ tasks: z.number(), saved_usd: z.number(), task_ids: z.array(z.string()) })
+      .optional()
+      .describe(
+        'The ended tasks that `enforce` would have stopped, what that would have saved, and the first ids.',
+      ),
     acknowledged: z.object({ by: z.string(), at: time }).optional(),
     silenced: z.boolean().optional().describe('A silence covers it: it is recorded, and no router is told.'),
     reason: z.enum(['recovered', 'accepted', 'expired']).optional(),

@@ -22,6 +22,8 @@ export interface Firing extends SignalSource {
   severity: Severity;
   action: Action;
   mode: Mode;
+  /** Whom the action stops. By default a task's id or trace, or else the scope without an agent's `service`. */
+  stops?: readonly Scope[];
   labels: Readonly<Record<string, string>>;
   /** How long the same notice about the same scope waits before it is repeated. */
   cooldown: number;
