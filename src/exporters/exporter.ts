@@ -12,8 +12,11 @@ export interface Message {
 }
 
 export interface Exporter {
-  /** Resolves once the other side has them all. After an error they are sent again. */
-  send(messages: readonly Message[]): Promise<void>;
+  /**
+   * Resolves once the other side has them all. After an error they are sent again, unless it is `Rejected`.
+   * An error's message is logged, so it must hold no secret.
+   */
+  send(messages: readonly Message[], signal: AbortSignal): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -22,4 +25,17 @@ export interface ExporterContext {
   log: Log;
   /** The latest event of each open anomaly, for a router that must be reminded of them. */
   openAnomalies(): readonly AnomalyEvent[];
+}
+
+/** The other side will never take this. A batch is then sent one by one, so that only the culprit is given up. */
+export class Rejected extends Error {}
+
+/** The other side asked for a pause of `wait` milliseconds. */
+export class Throttled extends Error {
+  readonly wait: number;
+
+  constructor(message: string, wait: number) {
+    super(message);
+    this.wait = wait;
+  }
 }

@@ -1,6 +1,16 @@
+import { join } from 'node:path';
 import type { Config } from '../config/schema.ts';
 import type { ExporterContext } from './exporter.ts';
+import { FileExporter } from './file.ts';
+import { compileFilter } from './filter.ts';
 import type { Dispatch, Exportable, Stream } from './record.ts';
+import { RetryingRoute } from './route.ts';
+import type { ExporterSettings } from './settings.ts';
+import { createSink, isRouter } from './sinks.ts';
+
+/** The file in `data_dir` that gets every anomaly event, and the id of its route. */
+export const EVENT_LOG = 'anomalies.jsonl';
+const EVENT_LOG_MIB = 256;
 
 /** One exporter with its filter and its retries. A host feeds each route from a position of its own. */
 export interface Route {
@@ -15,7 +25,27 @@ export interface Route {
   stop(): Promise<void>;
 }
 
+function createRoute(id: string, settings: ExporterSettings, context: ExporterContext): Route {
+  const wants = compileFilter(settings, isRouter(settings));
+  const sink = createSink(settings, {
+    ...context,
+    openAnomalies: () => context.openAnomalies().filter((event) => wants({ kind: 'anomaly', event })),
+  });
+  return new RetryingRoute({ id, stream: settings.stream, wants }, sink, context);
+}
+
+function createEventLogRoute(dataDir: string, context: ExporterContext): Route {
+  const exporter = new FileExporter(join(dataDir, EVENT_LOG), EVENT_LOG_MIB);
+  const sink = { exporter, batch: 500, local: true };
+  return new RetryingRoute({ id: EVENT_LOG, stream: 'anomalies', wants: () => true }, sink, context);
+}
+
 /** The enabled exporters, and the one that always writes `anomalies.jsonl` in `data_dir`. Nothing connects yet. */
-export function createRoutes(_config: Config, _context: ExporterContext): Route[] {
-  return [];
+export function createRoutes({ exporters, service }: Config, context: ExporterContext): Route[] {
+  return [
+    createEventLogRoute(service.data_dir, context),
+    ...Object.entries(exporters)
+      .filter(([, { enabled }]) => enabled)
+      .map(([id, settings]) => createRoute(id, settings, context)),
+  ];
 }

@@ -1,15 +1,48 @@
+import { resolve } from 'node:path';
 import { z } from 'zod';
-import type { Problem } from '../core/fields.ts';
-import type { Stream } from './record.ts';
+import { checkDimensions, components, type Problem } from '../core/fields.ts';
+import { routeFields } from './filter.ts';
 
-export const exportersSettings = z
-  .record(
-    z.string(),
-    z.object({ enabled: z.boolean().default(true), stream: z.custom<Stream>().default('anomalies') }),
-  )
-  .prefault({ terminal: {} });
+const SCOPE_KEYS = ['task_id', 'trace_id', 'budget'];
+
+const terminalSettings = z.strictObject({
+  ...routeFields,
+  format: z.enum(['text', 'json']).default('text').describe('Tasks and rollups are always JSON.'),
+});
+
+const fileSettings = z.strictObject({
+  ...routeFields,
+  path: z.string().min(1),
+  rotate_mib: z.number().positive().optional().describe('At this size the file replaces PATH.1.'),
+});
+
+export const exportersSettings = components({
+  terminal: terminalSettings,
+  file: fileSettings,
+}).prefault({ terminal: {} });
+
 export type ExportersSettings = z.output<typeof exportersSettings>;
+export type ExporterSettings = ExportersSettings[string];
+export type SettingsOf<Type extends ExporterSettings['type']> = Extract<ExporterSettings, { type: Type }>;
 
-export function checkExporters(_settings: ExportersSettings, _dimensions: readonly string[]): Problem[] {
-  return [];
+export function checkExporters(settings: ExportersSettings, dimensions: readonly string[]): Problem[] {
+  const problems: Problem[] = [];
+  const writers = new Map<string, string>();
+  for (const [id, exporter] of Object.entries(settings)) {
+    const at = (key: string): Problem['path'] => ['exporters', id, key];
+    const isEvents = exporter.stream === 'anomalies' || exporter.stream === 'verdicts';
+    const known = isEvents ? [...dimensions, ...SCOPE_KEYS] : dimensions;
+    problems.push(...checkDimensions(Object.keys(exporter.where), known, at('where')));
+    if (exporter.stream !== 'anomalies') {
+      const message = `only anomalies have this, and the stream is ${exporter.stream}`;
+      if (exporter.min_severity !== 'info') problems.push({ path: at('min_severity'), message });
+      if (Object.keys(exporter.labels).length > 0) problems.push({ path: at('labels'), message });
+    }
+    if (exporter.type === 'file' && exporter.enabled) {
+      const other = writers.get(resolve(exporter.path));
+      if (other) problems.push({ path: at('path'), message: `${other} writes to the same file` });
+      writers.set(resolve(exporter.path), id);
+    }
+  }
+  return problems;
 }

@@ -1,0 +1,15 @@
+import { scopeKey } from '../core/records/dimensions.ts';
+import type { Message } from './exporter.ts';
+import type { Exportable } from './record.ts';
+
+export function toMessage(record: Exportable): Message {
+  switch (record.kind) {
+    case 'anomaly':
+    case 'verdict':
+      return { key: record.event.subject, body: record.event, isCloudEvent: true };
+    case 'task':
+      return { key: record.key, body: record, isCloudEvent: false };
+    case 'rollup':
+      return { key: scopeKey(record.dimensions), body: record, isCloudEvent: false };
+  }
+}

@@ -1,0 +1,30 @@
+import type { Exporter, ExporterContext } from './exporter.ts';
+import { FileExporter } from './file.ts';
+import type { ExporterSettings } from './settings.ts';
+import { createTerminalExporter } from './terminal.ts';
+
+const BULK = 500;
+
+/** An exporter, and how a route must treat it. */
+export interface Sink {
+  exporter: Exporter;
+  /** The most messages to send at once. A stop in the middle of a batch repeats all of it. */
+  batch: number;
+  /** Each instance of a cluster has its own. */
+  local: boolean;
+}
+
+/** Whether the exporter tells people, so that a silence holds for it. */
+export function isRouter({ type }: ExporterSettings): boolean {
+  return ['alertmanager', 'slack', 'pagerduty', 'webhook'].includes(type);
+}
+
+/** Nothing connects before the first send. */
+export function createSink(settings: ExporterSettings, _context: ExporterContext): Sink {
+  switch (settings.type) {
+    case 'terminal':
+      return { exporter: createTerminalExporter(settings), batch: BULK, local: true };
+    case 'file':
+      return { exporter: new FileExporter(settings.path, settings.rotate_mib), batch: BULK, local: true };
+  }
+}
