@@ -1,4 +1,10 @@
 import { z } from 'zod';
 import { duration } from '../fields.ts';
+import { HOUR } from '../records/time.ts';
 
-export const rollupSettings = z.strictObject({ lateness: duration.prefault('15s') });
+export const rollupSettings = z.strictObject({
+  lateness: duration
+    .refine((milliseconds) => milliseconds <= HOUR, 'expected at most 1h')
+    .prefault('15s')
+    .describe('How long spans may be late before their task settles and their minute is judged.'),
+});
