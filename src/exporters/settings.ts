@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { checkDimensions, components, type Problem } from '../core/fields.ts';
 import { routeFields } from './filter.ts';
+import { kafkaExporterSettings } from './kafka.ts';
 
 const SCOPE_KEYS = ['task_id', 'trace_id', 'budget'];
 
@@ -19,6 +20,7 @@ const fileSettings = z.strictObject({
 export const exportersSettings = components({
   terminal: terminalSettings,
   file: fileSettings,
+  kafka: kafkaExporterSettings,
 }).prefault({ terminal: {} });
 
 export type ExportersSettings = z.output<typeof exportersSettings>;

@@ -1,5 +1,6 @@
 import type { Exporter, ExporterContext } from './exporter.ts';
 import { FileExporter } from './file.ts';
+import { createKafkaExporter } from './kafka.ts';
 import type { ExporterSettings } from './settings.ts';
 import { createTerminalExporter } from './terminal.ts';
 
@@ -24,6 +25,8 @@ export function createSink(settings: ExporterSettings, _context: ExporterContext
   switch (settings.type) {
     case 'terminal':
       return { exporter: createTerminalExporter(settings), batch: BULK, local: true };
+    case 'kafka':
+      return { exporter: createKafkaExporter(settings), batch: BULK, local: false };
     case 'file':
       return { exporter: new FileExporter(settings.path, settings.rotate_mib), batch: BULK, local: true };
   }

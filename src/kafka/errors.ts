@@ -1,0 +1,102 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND } from '../core/records/time.ts';
+import { Failure, messageOf } from '../support/errors.ts';
+import type { Log } from '../support/log.ts';
+
+const FIRST_WAIT = 10;
+const LONGEST_WAIT = SECOND;
+
+/** A failed call, worded for an operator. */
+export class KafkaError extends Failure {
+  /** The broker's name for it, such as `OFFSET_OUT_OF_RANGE`; `UNREACHABLE` where there was no answer. */
+  readonly code: string;
+  /** The same call may succeed later, with nobody's help. */
+  readonly transient: boolean;
+
+  constructor(message: string, code: string, transient: boolean) {
+    super(message);
+    this.code = code;
+    this.transient = transient;
+  }
+}
+
+interface Thrown extends Error {
+  type?: string;
+  retriable?: boolean;
+  errors?: Thrown[];
+  partitions?: { error: Thrown }[];
+}
+
+/** `action` completes "Cannot …", such as `read topic otlp_spans`. */
+export function toKafkaError(thrown: unknown, action: string, brokers: readonly string[]): KafkaError {
+  if (thrown instanceof KafkaError) return thrown;
+  const outer = thrown as Thrown;
+  const { name, type, retriable, message } = outer.errors?.[0] ?? outer.partitions?.[0]?.error ?? outer;
+  const kafka = `Kafka at ${brokers.join(', ')}`;
+  if (name === 'KafkaJSSASLAuthenticationError') {
+    return new KafkaError(`${kafka} refused the login: ${message}`, 'SASL_AUTHENTICATION_FAILED', false);
+  }
+  if (type === undefined) {
+    return new KafkaError(
+      `Cannot reach ${kafka}: ${message.replace('Connection error: ', '')}`,
+      'UNREACHABLE',
+      true,
+    );
+  }
+  const cause = type.endsWith('AUTHORIZATION_FAILED') ? 'the Kafka user lacks the permission' : message;
+  const transient = retriable === true || type === 'CONCURRENT_TRANSACTIONS';
+  return new KafkaError(`Cannot ${action}: ${cause} (${type})`, type, transient);
+}
+
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof KafkaError && codes.includes(error.code);
+}
+
+/** Tries again after a transient error, for at most `patience` milliseconds. */
+export async function retrying<Result>(patience: number, work: () => Promise<Result>): Promise<Result> {
+  const deadline = Date.now() + patience;
+  for (let wait = FIRST_WAIT; ; wait = Math.min(2 * wait, LONGEST_WAIT)) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof KafkaError && error.transient) || Date.now() + wait > deadline) throw error;
+    }
+    await sleep(wait);
+  }
+}
+
+/** Waits, and ends early and quietly on abort. */
+export function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
+  return sleep(Math.max(0, milliseconds), undefined, { signal }).catch(() => {});
+}
+
+/** Tells of an outage in two lines, however many callers meet it and however often. */
+export class OutageLog {
+  readonly #log: Log;
+  readonly #subject: string;
+  /** The kind of failure that each caller last met. */
+  readonly #failing = new Map<string, string>();
+
+  constructor(log: Log, subject: string) {
+    this.#log = log;
+    this.#subject = subject;
+  }
+
+  failed(caller: string, error: unknown): void {
+    const kind = error instanceof KafkaError && error.transient ? 'transient' : messageOf(error);
+    if (![...this.#failing.values()].includes(kind)) {
+      this.#log.warn(`${this.#subject}: ${messageOf(error)}. It keeps trying.`);
+    }
+    this.#failing.set(caller, kind);
+  }
+
+  recovered(caller: string): void {
+    if (this.#failing.delete(caller) && this.#failing.size === 0)
+      this.#log.info(`${this.#subject} works again.`);
+  }
+
+  /** The caller has ended. */
+  forget(caller: string): void {
+    this.#failing.delete(caller);
+  }
+}

@@ -1,0 +1,163 @@
+// All that we take from kafkajs: its wire protocol, its sockets and SASL. Its producer and consumer lose,
+// repeat and leak records (docs/kafka.md lists how), so this folder drives the brokers' calls itself.
+// These paths are not public, which is why package.json pins the version.
+import { createRequire } from 'node:module';
+import type { Socket } from 'node:net';
+import kafkajs from 'kafkajs';
+
+const load = createRequire(import.meta.url);
+
+export const { AssignerProtocol, CompressionCodecs, CompressionTypes, Partitioners } = kafkajs;
+
+export interface OutgoingRecord {
+  key?: string | Buffer | null;
+  /** `null` is a tombstone. */
+  value: string | Buffer | null;
+  headers?: Record<string, string>;
+}
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+export interface ProducerId {
+  transactionalId: string;
+  producerId: string;
+  producerEpoch: number;
+}
+
+export interface Member {
+  groupId: string;
+  memberId: string;
+}
+
+export interface NewTopic {
+  topic: string;
+  numPartitions: number;
+  replicationFactor: number;
+  configEntries: { name: string; value: string }[];
+}
+
+export type ByTopic<Partition> = { topic: string; partitions: Partition[] }[];
+type Offsets = ByTopic<{ partition: number; offset: string }>;
+
+/** The calls of one broker. Each throws the first error code in its answer. */
+export interface Broker {
+  readonly connectionPool: { send<Result>(call: object): Promise<Result> };
+  connect(): Promise<void>;
+  metadata(topics: string[]): Promise<{
+    brokers: (Address & { nodeId: number })[];
+    topicMetadata: { partitionMetadata: { partitionId: number; leader: number }[] }[];
+  }>;
+  findGroupCoordinator(request: {
+    groupId: string;
+    coordinatorType: number;
+  }): Promise<{ coordinator: Address }>;
+  listOffsets(request: {
+    isolationLevel: number;
+    topics: ByTopic<{ partition: number; timestamp: number }>;
+  }): Promise<{ responses: Offsets }>;
+  produce(
+    request: Partial<ProducerId> & {
+      timeout: number;
+      topicData: ByTopic<{ partition: number; firstSequence: number; messages: OutgoingRecord[] }>;
+    },
+  ): Promise<unknown>;
+  initProducerId(request: {
+    transactionalId: string;
+    transactionTimeout: number;
+  }): Promise<Omit<ProducerId, 'transactionalId'>>;
+  addPartitionsToTxn(request: ProducerId & { topics: ByTopic<number> }): Promise<unknown>;
+  addOffsetsToTxn(request: ProducerId & { groupId: string }): Promise<unknown>;
+  txnOffsetCommit(request: ProducerId & { groupId: string; topics: Offsets }): Promise<unknown>;
+  endTxn(request: ProducerId & { transactionResult: boolean }): Promise<unknown>;
+  joinGroup(
+    request: Member & {
+      sessionTimeout: number;
+      rebalanceTimeout: number;
+      protocolType: string;
+      groupProtocols: { name: string; metadata: Buffer }[];
+    },
+  ): Promise<{
+    generationId: number;
+    leaderId: string;
+    memberId: string;
+    members: { memberId: string; memberMetadata: Buffer }[];
+  }>;
+  syncGroup(
+    request: Member & {
+      generationId: number;
+      groupAssignment: { memberId: string; memberAssignment: Buffer }[];
+    },
+  ): Promise<{ memberAssignment: Buffer }>;
+  heartbeat(request: Member & { groupGenerationId: number }): Promise<unknown>;
+  leaveGroup(request: Member): Promise<unknown>;
+  offsetCommit(request: Member & { groupGenerationId: number; topics: Offsets }): Promise<unknown>;
+  offsetFetch(request: {
+    groupId: string;
+    topics: ByTopic<{ partition: number }>;
+  }): Promise<{ responses: Offsets }>;
+  createTopics(request: { topics: NewTopic[]; timeout: number }): Promise<unknown>;
+  describeConfigs(request: {
+    resources: { type: number; name: string; configNames: string[] }[];
+  }): Promise<{ resources: { configEntries: { configName: string; configValue: string }[] }[] }>;
+  deleteRecords(request: { topics: Offsets }): Promise<unknown>;
+}
+
+export interface BrokerOptions extends Address {
+  clientId: string;
+  ssl: object | undefined;
+  sasl: { mechanism: string; username: string; password: string } | undefined;
+  connectionTimeout: number;
+  requestTimeout: number;
+}
+
+export interface Decoder {
+  readInt16(): number;
+  readInt32(): number;
+  readInt64(): { toString(): string };
+  readString(): string;
+  readBytes(): Buffer | null;
+  readArray<Value>(read: () => Value): Value[];
+}
+
+export const Decoder: new (bytes: Buffer) => Decoder = load('kafkajs/src/protocol/decoder');
+export const fetchRequest: (fields: object) => object = load(
+  'kafkajs/src/protocol/requests/fetch/v11/request',
+);
+export const errorOfCode: (code: number) => Error = load('kafkajs/src/protocol/error').createErrorFromCode;
+export const decodeBatch: (
+  decoder: Decoder,
+) => Promise<{ records: { offset: string; key: Buffer | null; value: Buffer | null }[] }> = load(
+  'kafkajs/src/protocol/recordBatch/v0/decoder',
+);
+
+// Stock kafkajs re-arms this timer each millisecond for ever, on every connection, however idle.
+const requestQueue = load('kafkajs/src/network/requestQueue').prototype;
+const { scheduleCheckPendingRequests } = requestQueue;
+requestQueue.scheduleCheckPendingRequests = function (this: { pending: unknown[] }): void {
+  if (this.pending.length > 0) scheduleCheckPendingRequests.call(this);
+};
+
+const BrokerClient = load('kafkajs/src/broker');
+const ConnectionPool = load('kafkajs/src/network/connectionPool');
+const openSocket: (options: object) => Socket = load('kafkajs/src/network/socketFactory')();
+// Its errors are thrown as well, and its log lines could hold the bytes of a record.
+const logger = load('kafkajs/src/loggers').createLogger({
+  level: kafkajs.logLevel.NOTHING,
+  logCreator: () => () => {},
+});
+
+export function createBroker(options: BrokerOptions, onSocket: (socket: Socket) => void): Broker {
+  const socketFactory = (target: object): Socket => {
+    const socket = openSocket(target).setNoDelay();
+    onSocket(socket);
+    return socket;
+  };
+  return new BrokerClient({
+    connectionPool: new ConnectionPool({ ...options, socketFactory, logger }),
+    allowAutoTopicCreation: false,
+    logger,
+  });
+}
