@@ -4,7 +4,7 @@ import { type Problem, timeZone } from '../core/fields.ts';
 import { checkCore, coreSections, type CoreSettings, dimensionNames } from '../core/settings.ts';
 import { checkExporters, exportersSettings } from '../exporters/settings.ts';
 import { clusterSettings } from '../hosts/cluster/settings.ts';
-import { metricsSettings } from '../metrics/settings.ts';
+import { checkMetrics, metricsSettings } from '../metrics/settings.ts';
 import { receiversSettings } from '../receivers/settings.ts';
 import { retentionSettings } from '../view/settings.ts';
 
@@ -39,6 +39,7 @@ export function checkConfig(config: Config): Problem[] {
   return [
     ...checkCore(config),
     ...checkExporters(config.exporters, dimensionNames(config)),
+    ...checkMetrics(config.service.metrics, dimensionNames(config)),
     ...checkAccess(config.service.api, config.service.auth),
   ];
 }

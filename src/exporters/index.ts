@@ -27,9 +27,10 @@ export interface Route {
 
 function createRoute(id: string, settings: ExporterSettings, context: ExporterContext): Route {
   const wants = compileFilter(settings, isRouter(settings));
+  const matches = compileFilter(settings, false);
   const sink = createSink(settings, {
     ...context,
-    openAnomalies: () => context.openAnomalies().filter((event) => wants({ kind: 'anomaly', event })),
+    openAnomalies: () => context.openAnomalies().filter((event) => matches({ kind: 'anomaly', event })),
   });
   return new RetryingRoute({ id, stream: settings.stream, wants }, sink, context);
 }

@@ -3,6 +3,12 @@ import { z } from 'zod';
 import { checkDimensions, components, type Problem } from '../core/fields.ts';
 import { routeFields } from './filter.ts';
 import { kafkaExporterSettings } from './kafka.ts';
+import {
+  alertmanagerSettings,
+  pagerDutySettings,
+  slackSettings,
+  webhookSettings,
+} from './routers/settings.ts';
 
 const SCOPE_KEYS = ['task_id', 'trace_id', 'budget'];
 
@@ -21,6 +27,10 @@ export const exportersSettings = components({
   terminal: terminalSettings,
   file: fileSettings,
   kafka: kafkaExporterSettings,
+  alertmanager: alertmanagerSettings,
+  slack: slackSettings,
+  pagerduty: pagerDutySettings,
+  webhook: webhookSettings,
 }).prefault({ terminal: {} });
 
 export type ExportersSettings = z.output<typeof exportersSettings>;

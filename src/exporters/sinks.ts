@@ -1,6 +1,10 @@
 import type { Exporter, ExporterContext } from './exporter.ts';
 import { FileExporter } from './file.ts';
 import { createKafkaExporter } from './kafka.ts';
+import { AlertmanagerExporter } from './routers/alertmanager.ts';
+import { createPagerDutyExporter } from './routers/pagerduty.ts';
+import { createSlackExporter } from './routers/slack.ts';
+import { createWebhookExporter } from './routers/webhook.ts';
 import type { ExporterSettings } from './settings.ts';
 import { createTerminalExporter } from './terminal.ts';
 
@@ -21,8 +25,16 @@ export function isRouter({ type }: ExporterSettings): boolean {
 }
 
 /** Nothing connects before the first send. */
-export function createSink(settings: ExporterSettings, _context: ExporterContext): Sink {
+export function createSink(settings: ExporterSettings, context: ExporterContext): Sink {
   switch (settings.type) {
+    case 'alertmanager':
+      return { exporter: new AlertmanagerExporter(settings, context), batch: 1, local: false };
+    case 'slack':
+      return { exporter: createSlackExporter(settings), batch: 1, local: false };
+    case 'pagerduty':
+      return { exporter: createPagerDutyExporter(settings), batch: 1, local: false };
+    case 'webhook':
+      return { exporter: createWebhookExporter(settings), batch: 1, local: false };
     case 'terminal':
       return { exporter: createTerminalExporter(settings), batch: BULK, local: true };
     case 'kafka':

@@ -3,6 +3,11 @@ import type { Output } from '../core/records/outputs.ts';
 import type { HostStatus } from '../hosts/host.ts';
 import type { Log } from '../support/log.ts';
 import type { Counters } from './counters.ts';
+import { counter, type Family, sample } from './family.ts';
+import { HealthMetrics } from './health.ts';
+import { JudgementMetrics } from './judgements.ts';
+import { renderText } from './text.ts';
+import { UsageMetrics } from './usage.ts';
 
 export interface Metrics extends Counters {
   /** Takes the host's notices. */
@@ -12,14 +17,44 @@ export interface Metrics extends Counters {
   stop(): Promise<void>;
 }
 
-export function startMetrics(_config: Config, _status: () => HostStatus, _log: Log): Metrics {
+export function startMetrics({ service }: Config, status: () => HostStatus, log: Log): Metrics {
+  const { by, max_series, otlp } = service.metrics;
+  const health = new HealthMetrics();
+  const usage = new UsageMetrics(by, max_series);
+  const judgements = new JudgementMetrics(max_series);
+
+  const collect = (): Family[] => [
+    ...usage.collect(),
+    ...judgements.collect(),
+    ...health.collect(status()),
+    counter('burnline_metrics_over_limit_total', 'Updates that met service.metrics.max_series.', [
+      ...sample(usage.folded, { kind: 'usage' }),
+      ...sample(judgements.series.leftOut, { kind: 'series' }),
+      ...sample(judgements.budgets.leftOut, { kind: 'budget' }),
+    ]),
+  ];
+
+  function observe(outputs: readonly Output[]): void {
+    for (const output of outputs) {
+      if (output.kind === 'ledger') usage.add(output);
+      else if (output.kind === 'series') judgements.addSeries(output);
+      else if (output.kind === 'budget') judgements.addBudget(output);
+      else if (output.kind === 'anomaly') judgements.addAnomaly(output.event);
+      else if (output.kind === 'dropped') health.dropped(output.reason, output.count);
+    }
+  }
+
+  const pushing = otlp?.enabled
+    ? import('./push.ts').then(({ startPushing }) => startPushing(otlp, collect, log))
+    : undefined;
+
   return {
-    accepted() {},
-    refused() {},
-    dropped() {},
-    exported() {},
-    observe() {},
-    render: async () => '',
-    stop: async () => {},
+    accepted: health.accepted.bind(health),
+    refused: health.refused.bind(health),
+    dropped: health.dropped.bind(health),
+    exported: health.exported.bind(health),
+    observe,
+    render: () => renderText(collect()),
+    stop: async () => (await pushing)?.(),
   };
 }

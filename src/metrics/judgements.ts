@@ -1,0 +1,132 @@
+import type { BudgetState } from '../core/records/budget-state.ts';
+import { scopeKey } from '../core/records/dimensions.ts';
+import { type AnomalyEvent, SEVERITIES } from '../core/records/events.ts';
+import { toUsd } from '../core/records/money.ts';
+import type { SeriesState } from '../core/records/outputs.ts';
+import { SECOND } from '../core/records/time.ts';
+import { type Family, gauge, labelsOf, type Sample, sample } from './family.ts';
+
+/** The latest state by key. Gauges cannot be summed into `(other)`, so past the limit only urgent ones get in. */
+class Latest<State> {
+  readonly states = new Map<string, State>();
+  readonly #limit: number;
+  leftOut = 0;
+
+  constructor(limit: number) {
+    this.#limit = limit;
+  }
+
+  update(key: string, state: State | undefined, isUrgent: boolean): void {
+    if (state === undefined) return void this.states.delete(key);
+    if (this.states.has(key) || this.states.size < this.#limit * (isUrgent ? 2 : 1)) {
+      this.states.set(key, state);
+    } else this.leftOut++;
+  }
+}
+
+/** Baselines, scores, budgets and open anomalies. */
+export class JudgementMetrics {
+  readonly series: Latest<SeriesState>;
+  readonly budgets: Latest<BudgetState>;
+  readonly #open = new Map<string, AnomalyEvent['data']['severity']>();
+
+  constructor(limit: number) {
+    this.series = new Latest(limit);
+    this.budgets = new Latest(limit);
+  }
+
+  addSeries(state: SeriesState): void {
+    const key = JSON.stringify([state.detector, state.metric]) + scopeKey(state.scope);
+    this.series.update(key, state.state === 'gone' ? undefined : state, state.state === 'firing');
+  }
+
+  addBudget(state: BudgetState): void {
+    const isUrgent = state.action !== 'none' || state.spent >= state.limit;
+    this.budgets.update(state.budget + scopeKey(state.scope), state.gone ? undefined : state, isUrgent);
+  }
+
+  addAnomaly({ type, subject, data }: AnomalyEvent): void {
+    if (type === 'burnline.anomaly.resolved') this.#open.delete(subject);
+    else this.#open.set(subject, data.severity);
+  }
+
+  collect(): Family[] {
+    const open = [...this.#open.values()];
+    const counts = SEVERITIES.flatMap((severity) =>
+      sample(open.filter((found) => found === severity).length, { severity }),
+    );
+    return [
+      gauge('burnline_anomalies_open', 'Open anomalies.', counts),
+      ...this.#collectSeries(),
+      ...this.#collectBudgets(),
+    ];
+  }
+
+  #collectSeries(): Family[] {
+    const rows = [...this.series.states.values()].map((state) => ({
+      state,
+      labels: { ...labelsOf(state.scope), detector: state.detector, metric: state.metric },
+    }));
+    const each = (read: (state: SeriesState) => number | undefined): Sample[] =>
+      rows.flatMap(({ state, labels }) => sample(read(state), labels));
+    const baselines = rows.flatMap(({ state: { expected, low, high }, labels }) =>
+      Object.entries({ expected, low, high }).flatMap(([statistic, value]) =>
+        sample(value, { ...labels, statistic }),
+      ),
+    );
+    return [
+      gauge(
+        'burnline_series_observed',
+        "The value last judged, in the metric's unit.",
+        each((s) => s.observed),
+      ),
+      gauge('burnline_series_baseline', 'The expected value, and the band of quiet around it.', baselines),
+      gauge(
+        'burnline_series_score',
+        "The detector's score.",
+        each(({ score }) => score),
+      ),
+      gauge(
+        'burnline_series_firing',
+        '1 while it fires.',
+        each(({ state }) => Number(state === 'firing')),
+      ),
+      gauge(
+        'burnline_series_missing_samples',
+        'History that the baseline still needs.',
+        each((s) => s.missing),
+      ),
+    ];
+  }
+
+  #collectBudgets(): Family[] {
+    const rows = [...this.budgets.states.values()].map((state) => ({
+      state,
+      labels: { ...labelsOf(state.scope), budget: state.budget, mode: state.mode },
+    }));
+    const each = (read: (state: BudgetState) => number | undefined): Sample[] =>
+      rows.flatMap(({ state, labels }) => sample(read(state), labels));
+    return [
+      gauge(
+        'burnline_budget_limit_usd',
+        'The limit.',
+        each(({ limit }) => toUsd(limit)),
+      ),
+      gauge(
+        'burnline_budget_spent_usd',
+        'Spend in the current period.',
+        each(({ spent }) => toUsd(spent)),
+      ),
+      gauge(
+        'burnline_budget_burn_rate',
+        'At 1, the limit lasts exactly one period.',
+        each((s) => s.burnRate),
+      ),
+      gauge(
+        'burnline_budget_runs_out_timestamp_seconds',
+        'When it runs out at the present pace.',
+        each(({ runsOutAt }) => runsOutAt && runsOutAt / SECOND),
+      ),
+    ];
+  }
+}

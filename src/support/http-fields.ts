@@ -1,0 +1,14 @@
+import { z } from 'zod';
+
+/** No message quotes the value: a URL or a header may be a secret. */
+export const httpUrl = z
+  .string()
+  .trim()
+  .refine((text) => /^https?:\/\//i.test(text) && URL.canParse(text), 'expected an http:// or https:// URL');
+
+export const httpHeaders = z
+  .record(
+    z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'expected the name of an HTTP header'),
+    z.string().regex(/^[\t -~]*$/, 'expected one line of ASCII text'),
+  )
+  .default({});
