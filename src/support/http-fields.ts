@@ -4,7 +4,14 @@ import { z } from 'zod';
 export const httpUrl = z
   .string()
   .trim()
-  .refine((text) => /^https?:\/\//i.test(text) && URL.canParse(text), 'expected an http:// or https:// URL');
+  .refine((text) => /^https?:\/\//i.test(text) && URL.canParse(text), {
+    error: 'expected an http:// or https:// URL',
+    abort: true,
+  })
+  .refine(
+    (text) => !/^[^/]*\/\/[^/]*%(?![\da-f]{2})/i.test(text),
+    'in a user name or password, write % as %25',
+  );
 
 export const httpHeaders = z
   .record(
