@@ -1,3 +1,4 @@
+import { EVERY_SHARD } from '../engine/operator.ts';
 import type { Store, Table } from '../engine/store.ts';
 
 interface Links {
@@ -6,6 +7,8 @@ interface Links {
 }
 
 const ENDS = '';
+/** The rows belong to the shard as a whole, not to the keys that they name. */
+const ROW = `${EVERY_SHARD}\u001e`;
 
 /**
  * A set of keys that can be walked, which a table cannot. It is a ring of small values, so that a change
@@ -22,17 +25,21 @@ export class Roster {
     return this.#linksOf(ENDS).after === ENDS;
   }
 
+  has(key: string): boolean {
+    return this.#links.get(ROW + key) !== undefined;
+  }
+
   add(key: string): void {
-    if (this.#links.get(key)) return;
+    if (this.has(key)) return;
     this.#join(this.#linksOf(ENDS).before, key);
     this.#join(key, ENDS);
   }
 
   remove(key: string): void {
-    const links = this.#links.get(key);
+    const links = this.#links.get(ROW + key);
     if (!links) return;
     this.#join(links.before, links.after);
-    this.#links.delete(key);
+    this.#links.delete(ROW + key);
   }
 
   /** A copy in order of text, so keys may come and go while it is walked. */
@@ -43,11 +50,11 @@ export class Roster {
   }
 
   #linksOf(key: string): Links {
-    return this.#links.get(key) ?? { before: ENDS, after: ENDS };
+    return this.#links.get(ROW + key) ?? { before: ENDS, after: ENDS };
   }
 
   #join(before: string, after: string): void {
-    this.#links.put(before, { ...this.#linksOf(before), after });
-    this.#links.put(after, { ...this.#linksOf(after), before });
+    this.#links.put(ROW + before, { ...this.#linksOf(before), after });
+    this.#links.put(ROW + after, { ...this.#linksOf(after), before });
   }
 }

@@ -14,6 +14,7 @@ export const anomaliesSettings = z.strictObject({
     .min(1)
     .default(100)
     .describe('Task anomalies open at once for one agent. Further tasks share one anomaly.'),
+  max_open: z.int().min(1).default(1000).describe('The same for the keys of one budget, and for agents.'),
   labels: z
     .array(z.strictObject({ where, labels }))
     .default([])

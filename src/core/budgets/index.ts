@@ -3,12 +3,23 @@ import type { Control } from '../records/commands.ts';
 import type { Fact } from '../records/facts.ts';
 import type { Signal } from '../records/signals.ts';
 import type { CoreSettings } from '../settings.ts';
+import { createAccounts } from './accounts.ts';
+import { createBlindSpots } from './blind-spots.ts';
+import { compileBudgets } from './budget.ts';
+import { castsShadows } from './rule-modes.ts';
+import { createTaskNews, type TaskNews } from './task-news.ts';
 
-/** What breakers tell the anomalies stage beside signals. */
-export type RuleReport = never;
+/** What the anomalies stage is told beside signals. */
+export type RuleReport = TaskNews;
 
 export function createBudgets(
-  _settings: CoreSettings,
+  settings: CoreSettings,
 ): Operator<Fact | Control, unknown, Signal | RuleReport>[] {
-  return [];
+  const budgets = compileBudgets(settings);
+  const hasBreakers = Object.values(settings.breakers).some(({ enabled }) => enabled);
+  return [
+    createAccounts(budgets),
+    createBlindSpots(budgets, settings.processors.rollup.lateness),
+    createTaskNews(hasBreakers ? ['task', 'progress'] : castsShadows(settings) ? ['task'] : []),
+  ];
 }

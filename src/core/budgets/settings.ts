@@ -1,9 +1,136 @@
 import { z } from 'zod';
-import type { Problem } from '../fields.ts';
+import { checkDimensions, duration, enabled, labels, type Problem, timeZone } from '../fields.ts';
+import { action, mode, severity } from '../records/events.ts';
+import { DAY, MINUTE } from '../records/time.ts';
+import { where } from '../where.ts';
 
-export const budgetsSettings = z.record(z.string(), z.unknown());
-export const breakersSettings = z.record(z.string(), z.unknown());
+const name = z.string().regex(/^[^\s\p{C}]{1,200}$/u, 'expected a name with no spaces');
 
-export function checkBudgets(_sections: object, _dimensions: readonly string[]): Problem[] {
-  return [];
+/** Past this, sums of nano-dollars are no longer exact. */
+const MAX_USD = 9_000_000;
+const DOLLARS_HINT = 'expected dollars as a plain number above 0, such as 500 or 0.25';
+const dollars = z.number(DOLLARS_HINT).min(1e-9, DOLLARS_HINT).max(MAX_USD, `expected at most ${MAX_USD}`);
+
+const percent = z.number().positive().max(10_000);
+
+const level = z
+  .strictObject({
+    above_percent: percent.optional().describe('It holds once spend is past this part of the limit.'),
+    at_percent: percent.optional().describe('It holds once spend reaches this part of the limit.'),
+    severity: severity.default('warning'),
+    action: action.default('none'),
+  })
+  .refine(
+    (entry) => (entry.above_percent === undefined) !== (entry.at_percent === undefined),
+    'expected either above_percent or at_percent',
+  );
+
+const budget = z.strictObject({
+  enabled,
+  by: z
+    .array(z.string())
+    .default([])
+    .describe('Each set of values has a budget of its own. Empty means all spend.'),
+  where,
+  period: z.enum(['hour', 'day', 'week', 'month', 'never']).default('never'),
+  time_zone: timeZone.optional().describe('The default is service.time_zone.'),
+  limit_usd: dollars,
+  overrides: z
+    .record(z.string(), dollars)
+    .default({})
+    .describe('Limits for single keys. A key is its values in the order of `by`, joined by "/".'),
+  levels: z.array(level).max(16).optional().describe('The default depends on whether the budget resets.'),
+  mode: mode.default('shadow'),
+  labels,
+  forget_after: duration
+    .optional()
+    .describe(
+      'For a budget that never resets: how long an idle key is kept. 7d for sessions and runs, else for ever.',
+    ),
+});
+
+const breaker = z.strictObject({
+  enabled,
+  by: z.array(z.string()).min(1).default(['agent']),
+  where,
+  ceiling_usd: dollars.optional().describe('It opens when cost per completed task passes this.'),
+  detectors: z.array(z.string()).default([]).describe('It opens when one of these turns critical.'),
+  window: duration
+    .refine((length) => length >= MINUTE && length <= DAY / 4, 'expected 1m to 6h')
+    .prefault('5m'),
+  min_tasks: z.int().min(1).default(5).describe('Fewer ended tasks in the window say nothing.'),
+  pause: duration.refine((length) => length > 0, 'expected more than 0s').prefault('5m'),
+  max_pause: duration.prefault('1h').describe('The pause doubles after each failed trial, up to this.'),
+  trial_tasks: z.int().min(1).max(1000).default(5),
+  tolerance: z
+    .number()
+    .min(1)
+    .default(1.5)
+    .describe('After a detector opened it: how many times worse than usual a healthy trial may be.'),
+  mode: mode.default('shadow'),
+  labels,
+});
+
+export const budgetsSettings = z.record(name, budget);
+export const breakersSettings = z.record(name, breaker);
+
+export type LevelSettings = z.output<typeof level>;
+export type BudgetSettings = z.output<typeof budget>;
+export type BreakerSettings = z.output<typeof breaker>;
+
+/** These vary inside a task, so no task has one. */
+const CALL_DIMENSIONS = ['model', 'provider', 'tool', 'subagent'];
+
+interface Sections {
+  budgets: Record<string, BudgetSettings>;
+  breakers: Record<string, BreakerSettings>;
+}
+
+export function checkBudgets({ budgets, breakers }: Sections, dimensions: readonly string[]): Problem[] {
+  const taskDimensions = dimensions.filter((dimension) => !CALL_DIMENSIONS.includes(dimension));
+  return [
+    ...Object.entries(budgets).flatMap(([id, entry]) => checkBudget(entry, dimensions, ['budgets', id])),
+    ...Object.entries(breakers).flatMap(([id, entry]) =>
+      checkBreaker(entry, taskDimensions, ['breakers', id]),
+    ),
+  ];
+}
+
+function checkKeys(
+  entry: BudgetSettings | BreakerSettings,
+  known: readonly string[],
+  path: string[],
+): Problem[] {
+  return [
+    ...checkDimensions(entry.by, known, [...path, 'by']),
+    ...checkDimensions(Object.keys(entry.where), known, [...path, 'where']),
+  ];
+}
+
+function checkBudget(entry: BudgetSettings, dimensions: readonly string[], path: string[]): Problem[] {
+  const problems = checkKeys(entry, dimensions, path);
+  const form =
+    entry.by.length === 0 ? 'no overrides, since by is empty' : `a key of the form ${entry.by.join('/')}`;
+  for (const key of Object.keys(entry.overrides)) {
+    if (entry.by.length === 0 || key.split('/').length < entry.by.length)
+      problems.push({ path: [...path, 'overrides', key], message: `expected ${form}` });
+  }
+  if (entry.forget_after !== undefined && entry.period !== 'never')
+    problems.push({ path: [...path, 'forget_after'], message: 'expected only with period: never' });
+  entry.levels?.forEach(({ above_percent, at_percent }, index) => {
+    const share = above_percent ?? at_percent ?? 0;
+    const message = `this is ${share}% of the limit; for ${Math.round(share * 100)}% write ${Math.round(share * 100)}`;
+    if (share <= 1) problems.push({ path: [...path, 'levels', index], message, warning: true });
+  });
+  return problems;
+}
+
+function checkBreaker(entry: BreakerSettings, dimensions: readonly string[], path: string[]): Problem[] {
+  const problems = checkKeys(entry, dimensions, path);
+  if (entry.ceiling_usd === undefined && entry.detectors.length === 0)
+    problems.push({
+      path,
+      message: 'expected ceiling_usd, detectors or both; with neither it could never open',
+    });
+  return problems;
 }

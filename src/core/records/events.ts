@@ -35,6 +35,14 @@ const cause = z.object({ dimension: z.string(), value: z.string(), share: z.numb
 
 const exemplar = z.object({ task_id: z.string(), trace_id: z.string().optional(), cost_usd: z.number() });
 
+const budgetFigures = z.object({
+  limit_usd: z.number(),
+  spent_usd: z.number(),
+  left_usd: z.number(),
+  runs_out_at: time.optional().describe('Absent when it lasts the period at this pace, or has run out.'),
+  resets_at: time.optional(),
+});
+
 const envelope = {
   specversion: z.literal('1.0'),
   source: z.string(),
@@ -68,6 +76,11 @@ export const anomalyEvent = z.object({
     causes: z.array(cause),
     excess_usd: z.number().optional(),
     exemplars: z.array(exemplar),
+    budget: budgetFigures.optional(),
+    breaker: z
+      .enum(['open', 'trial', 'closed'])
+      .optional()
+      .describe('The state of a circuit breaker among its signals.'),
     shadow: z
       .object({ tasks: z.number(), saved_usd: z.number(), task_ids: z.array(z.string()) })
       .optional()
@@ -95,6 +108,7 @@ export type Action = z.infer<typeof action>;
 export type Mode = z.infer<typeof mode>;
 export type Reading = z.infer<typeof reading>;
 export type Factor = z.infer<typeof factor>;
+export type BudgetFigures = z.infer<typeof budgetFigures>;
 export type Cause = z.infer<typeof cause>;
 export type Exemplar = z.infer<typeof exemplar>;
 export type AnomalyEvent = z.infer<typeof anomalyEvent>;

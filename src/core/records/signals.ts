@@ -1,6 +1,6 @@
 // What the rules tell the anomalies stage.
 import type { Scope } from './dimensions.ts';
-import type { Action, Cause, Exemplar, Factor, Mode, Reading, Severity } from './events.ts';
+import type { Action, BudgetFigures, Cause, Exemplar, Factor, Mode, Reading, Severity } from './events.ts';
 
 /** Names what a signal is about. One rule has at most one signal standing for each series. */
 interface SignalSource {
@@ -36,6 +36,11 @@ export interface Firing extends SignalSource {
   causes: Cause[];
   excessUsd: number | undefined;
   exemplars: Exemplar[];
+  budget?: BudgetFigures;
+  /** It is about a task, and is no news while the task's agent has an anomaly of its own at `warning` or above. */
+  symptom?: boolean;
+  /** The state of the circuit breaker that sent it. */
+  breaker?: 'open' | 'trial';
 }
 
 export interface Cleared extends SignalSource {

@@ -1,0 +1,147 @@
+// One anomaly: when it has news, and the events that carry it.
+import type { Scope } from '../records/dimensions.ts';
+import type { AnomalyEvent, Severity } from '../records/events.ts';
+import { formatUsd, type Nanos, toUsd } from '../records/money.ts';
+import type { Cleared } from '../records/signals.ts';
+import { formatTime } from '../records/time.ts';
+import { type Content, groupOf, type Labels } from './content.ts';
+import { levelOf } from './standing.ts';
+
+/** What an event says beside the fixed facts. */
+export interface Statement {
+  content: Content;
+  labels: Labels;
+  group: string | undefined;
+  silenced: boolean;
+  acknowledged: AnomalyEvent['data']['acknowledged'];
+  shadow: { tasks: number; saved: Nanos; ids: string[] };
+}
+
+export interface Anomaly {
+  id: string;
+  scope: Scope;
+  onset: number;
+  peak: Severity;
+  /** An event went out unsilenced, so the resolution must go out too. */
+  routed: boolean;
+  events: number;
+  lastEventAt: number;
+  /** What the last event said, and what one would say now. */
+  said: Statement;
+  current: Statement;
+}
+
+export function firstStatement(content: Content): Statement {
+  const shadow = { tasks: 0, saved: 0, ids: [] };
+  return { content, labels: {}, group: undefined, silenced: false, acknowledged: undefined, shadow };
+}
+
+/** Labels and the group decide where an anomaly is routed, so labels only grow, and the group changes only with a new peak. */
+export function restate(anomaly: Anomaly, content: Content, labels: Labels, silenced: boolean): void {
+  const { current } = anomaly;
+  const isWorse = levelOf(content.severity) > levelOf(anomaly.peak);
+  if (isWorse) anomaly.peak = content.severity;
+  anomaly.current = {
+    content,
+    labels: { ...labels, ...current.labels },
+    group: (isWorse ? groupOf(content.causes) : undefined) ?? current.group ?? groupOf(content.causes),
+    silenced,
+    acknowledged: isWorse ? undefined : current.acknowledged,
+    shadow: current.shadow,
+  };
+}
+
+function causeOf({ content, group }: Statement): string {
+  const [cause] = content.causes;
+  return JSON.stringify([cause?.dimension, cause?.value, group]);
+}
+
+function urgentPartOf({ content, labels, silenced, acknowledged }: Statement): string {
+  const { severity, action, mode, breaker } = content;
+  return JSON.stringify([
+    severity,
+    action,
+    action !== 'none' && mode,
+    breaker,
+    Object.keys(labels).length,
+    silenced,
+    acknowledged,
+  ]);
+}
+
+/** When an update is due. News that changes what people or routers must do goes at once, and the rest is paced. */
+export function updateDueAt({ said, current, lastEventAt, scope }: Anomaly, pace: number): number {
+  if (urgentPartOf(said) !== urgentPartOf(current)) return 0;
+  const hasNewCause = current.content.causes.length > 0 && causeOf(said) !== causeOf(current);
+  // A task's one shadow stop is known when it ends, and its resolution follows.
+  const hasMoreStops =
+    scope.trace_id === undefined &&
+    scope.task_id === undefined &&
+    current.shadow.tasks > 2 * said.shadow.tasks;
+  return hasNewCause || hasMoreStops ? lastEventAt + pace : Infinity;
+}
+
+/** The last figures before a recovery are the mildest, so the resolution repeats what people were told. */
+export function finalStatement({ said, current, routed }: Anomaly): Statement {
+  const { breaker, ...content } = said.content;
+  const excess = Math.max(content.excess_usd ?? -Infinity, current.content.excess_usd ?? -Infinity);
+  return {
+    ...said,
+    content: {
+      ...content,
+      ...(excess > -Infinity && { excess_usd: excess }),
+      ...(breaker && { breaker: 'closed' }),
+    },
+    silenced: !routed,
+    shadow: current.shadow,
+  };
+}
+
+function shadowSentence({ tasks, saved }: Statement['shadow']): string {
+  const stopped = tasks === 1 ? '1 task' : `${tasks.toLocaleString('en-US')} tasks`;
+  return ` Enforced, this would have stopped ${stopped} and saved ${formatUsd(toUsd(saved))}.`;
+}
+
+/** Makes the anomaly's next event, and notes that it was sent. */
+export function announce(
+  anomaly: Anomaly,
+  now: number,
+  consoleUrl: string,
+  reason?: Cleared['reason'],
+): AnomalyEvent {
+  const { id, current } = anomaly;
+  const { content, labels, group, silenced, acknowledged, shadow } = current;
+  const { severity, action, mode, summary, ...explanation } = content;
+  const change = reason ? 'resolved' : anomaly.events === 0 ? 'opened' : 'updated';
+  anomaly.said = current;
+  anomaly.routed ||= !silenced;
+  anomaly.events += 1;
+  anomaly.lastEventAt = now;
+  return {
+    specversion: '1.0',
+    type: `burnline.anomaly.${change}`,
+    source: 'burnline',
+    id: `${id}-${anomaly.events}`,
+    subject: id,
+    time: formatTime(now),
+    data: {
+      severity,
+      peak_severity: anomaly.peak,
+      action,
+      mode,
+      started_at: formatTime(anomaly.onset),
+      scope: anomaly.scope,
+      labels,
+      ...(group !== undefined && { group }),
+      url: `${consoleUrl}/anomalies/${id}`,
+      summary: shadow.tasks > 0 ? summary + shadowSentence(shadow) : summary,
+      ...explanation,
+      ...(shadow.tasks > 0 && {
+        shadow: { tasks: shadow.tasks, saved_usd: toUsd(shadow.saved), task_ids: shadow.ids },
+      }),
+      ...(acknowledged && { acknowledged }),
+      ...(silenced && { silenced }),
+      ...(reason && { reason }),
+    },
+  };
+}

@@ -1,0 +1,90 @@
+// What an anomaly says, given its signals. When it says so is decided in anomaly.ts.
+import { type Scope, scopeKey } from '../records/dimensions.ts';
+import type { AnomalyEvent, Cause } from '../records/events.ts';
+import type { Firing } from '../records/signals.ts';
+import { compileWhere } from '../where.ts';
+import type { AnomaliesSettings } from './settings.ts';
+import { latestOf, type Standing } from './standing.ts';
+import { STRENGTH } from './verdict-table.ts';
+
+type Data = AnomalyEvent['data'];
+export type Labels = Data['labels'];
+export type Content = Pick<
+  Data,
+  | 'severity'
+  | 'action'
+  | 'mode'
+  | 'summary'
+  | 'signals'
+  | 'factors'
+  | 'causes'
+  | 'excess_usd'
+  | 'exemplars'
+  | 'breaker'
+  | 'budget'
+>;
+
+/** What many agents can depend on at once. A version or a sub-agent is one agent's own. */
+const SHARED_DIMENSIONS = ['tool', 'model', 'provider'];
+
+export function groupOf(causes: readonly Cause[]): string | undefined {
+  const shared = causes.find(({ dimension }) => SHARED_DIMENSIONS.includes(dimension));
+  return shared && `${shared.dimension}=${shared.value}`;
+}
+
+/** The values on which no signal disagrees. One about the whole agent disagrees with one about a customer. */
+export function commonScope([lead, ...others]: readonly [Firing, ...Firing[]]): Scope {
+  const isShared = ([name, value]: [string, string]): boolean =>
+    others.every(({ scope }) => scope[name] === value || (name === 'service' && scope[name] === undefined));
+  return lead.about === 'agent'
+    ? Object.fromEntries(Object.entries(lead.scope).filter(isShared))
+    : lead.scope;
+}
+
+export function compileLabels(entries: AnomaliesSettings['labels']): (scope: Scope) => Labels {
+  const tests = entries.map(({ where, labels }) => ({ matches: compileWhere(where), labels }));
+  return (scope) =>
+    Object.fromEntries(
+      tests.flatMap(({ matches, labels }) => (matches(scope) ? Object.entries(labels) : [])),
+    );
+}
+
+/** What is really being stopped counts for more than what would be. */
+function demandOf(signals: readonly Standing[], lead: Firing): Pick<Content, 'action' | 'mode'> {
+  const [strongest] = signals
+    .filter(({ cleared }) => !cleared)
+    .map(latestOf)
+    .filter(({ action }) => action !== 'none')
+    .sort(
+      (a, b) =>
+        Number(b.mode === 'enforce') - Number(a.mode === 'enforce') ||
+        STRENGTH[b.action] - STRENGTH[a.action],
+    );
+  return { action: strongest?.action ?? 'none', mode: (strongest ?? lead).mode };
+}
+
+/** `signals` are in order of weight. What the lead cannot explain is taken from the next that can. */
+export function contentOf(signals: readonly [Standing, ...Standing[]], scope: Scope): Content {
+  const lead = signals[0].firing;
+  const firings = signals.map(({ firing }) => firing);
+  const first = <Field extends 'factors' | 'causes' | 'exemplars'>(field: Field): Firing[Field] =>
+    (firings.find((firing) => firing[field].length > 0) ?? lead)[field];
+  // Signals see the same dollars from several sides, so their excesses are not added up.
+  const excesses = firings.flatMap(({ excessUsd }) => excessUsd ?? []);
+  const breaker = firings.find((firing) => firing.breaker)?.breaker;
+  const own = scopeKey(scope);
+  return {
+    severity: lead.severity,
+    ...demandOf(signals, lead),
+    summary: lead.summary,
+    signals: firings.map(({ about, reading, scope }) =>
+      about === 'agent' && scopeKey(scope) !== own ? { ...reading, scope } : reading,
+    ),
+    factors: first('factors'),
+    causes: first('causes'),
+    ...(excesses.length > 0 && { excess_usd: lead.excessUsd ?? Math.max(...excesses) }),
+    exemplars: first('exemplars'),
+    ...(breaker && { breaker }),
+    ...(lead.budget && { budget: lead.budget }),
+  };
+}

@@ -1,0 +1,97 @@
+import type { EndedTask } from '../budgets/task-news.ts';
+import type { Table } from '../engine/store.ts';
+import type { ShadowStop } from '../records/budget-state.ts';
+import { pick, type Scope, scopeKey } from '../records/dimensions.ts';
+import type { Action } from '../records/events.ts';
+import type { Nanos } from '../records/money.ts';
+import { HOUR } from '../records/time.ts';
+import type { Turn } from './turn.ts';
+import { namesOf } from './verdict-table.ts';
+
+/** A task is judged when it settles, which can be long after the stretch in which it began. */
+const KEPT_FOR = 2 * HOUR;
+const MAX_PER_SCOPE = 100;
+
+/** A stretch of time in which a verdict would have been in force under `enforce`. */
+interface Shadow {
+  holder: string;
+  rule: string;
+  subject: string;
+  action: Action;
+  spent: Nanos | undefined;
+  from: number;
+  to: number;
+}
+
+/** What stopping the task would have saved; nothing if it would not have been stopped. */
+function savedBy({ action, spent, from, to }: Shadow, { start, end, cost }: EndedTask): Nanos | undefined {
+  if (start >= to) return undefined;
+  if (action === 'kill' && spent !== undefined && start <= from) return Math.max(0, cost - spent);
+  if (start >= from) return cost;
+  return action === 'kill' && end > from ? Math.round((cost * (end - from)) / (end - start)) : undefined;
+}
+
+/** Holds ended tasks against the verdicts that shadow mode did not give. */
+export class Shadows {
+  readonly #turn: Turn;
+  readonly #byScope: Table<Shadow[]>;
+  /** One value: each set of key names that a shadow has had. The rules in the configuration bound it. */
+  readonly #shapes: Table<string[][]>;
+
+  constructor(turn: Turn) {
+    this.#turn = turn;
+    this.#byScope = turn.store.table('shadows');
+    this.#shapes = turn.store.table('shadows.shapes');
+  }
+
+  begin(scope: Scope, { holder, rule, subject, action, spent }: Omit<Shadow, 'from' | 'to'>): void {
+    const key = scopeKey(scope);
+    const standing = this.#byScope
+      .get(key)
+      ?.find((shadow) => shadow.holder === holder && shadow.to === Infinity);
+    if (standing?.action === action) return;
+    this.end(scope, holder);
+    const shadow = { holder, rule, subject, action, spent, from: this.#turn.now, to: Infinity };
+    this.#save(key, [...(this.#byScope.get(key) ?? []), shadow].slice(-MAX_PER_SCOPE));
+    const [names, shapes] = [namesOf(scope), this.#shapes.get('') ?? []];
+    if (!shapes.some((shape) => shape.join() === names.join())) this.#shapes.put('', [...shapes, names]);
+  }
+
+  end(scope: Scope, holder: string): void {
+    const key = scopeKey(scope);
+    const shadows = this.#byScope.get(key) ?? [];
+    for (const shadow of shadows)
+      if (shadow.holder === holder) shadow.to = Math.min(shadow.to, this.#turn.now);
+    this.#save(key, shadows);
+  }
+
+  prune(key: string): void {
+    this.#save(key, this.#byScope.get(key)?.filter(({ to }) => to + KEPT_FOR > this.#turn.now) ?? []);
+  }
+
+  /** One stop for each rule that would have stopped the task, with the subject of that rule's anomaly. */
+  judge(task: EndedTask): { subject: string; stop: ShadowStop }[] {
+    const { key: taskKey, taskId, traceId } = task;
+    const asked = { ...task.scope, task_id: taskId, trace_id: traceId };
+    const byRule = new Map<string, { subject: string; stop: ShadowStop }>();
+    for (const names of this.#shapes.get('') ?? []) {
+      const scope = pick(asked, names);
+      if (Object.keys(scope).length < names.length) continue;
+      for (const shadow of this.#byScope.get(scopeKey(scope)) ?? []) {
+        const { rule, subject, action } = shadow;
+        const saved = savedBy(shadow, task);
+        if (saved === undefined || saved <= (byRule.get(rule)?.stop.saved ?? -1)) continue;
+        const time = Math.max(shadow.from, Math.floor(task.start));
+        const stop = { rule, taskKey, taskId, traceId, scope: task.scope, time, action, saved };
+        byRule.set(rule, { subject, stop: { kind: 'shadow_stop', ...stop } });
+      }
+    }
+    return [...byRule.values()];
+  }
+
+  #save(key: string, shadows: Shadow[]): void {
+    if (shadows.length > 0) this.#byScope.put(key, shadows);
+    else this.#byScope.delete(key);
+    this.#turn.setAlarm('shadow', key, Math.min(...shadows.map(({ to }) => to + KEPT_FOR)));
+  }
+}

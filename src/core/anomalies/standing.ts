@@ -1,0 +1,68 @@
+// The signals of one subject, from their first firing until they leave.
+import { compareText } from '../engine/order.ts';
+import { type Action, SEVERITIES, type Severity } from '../records/events.ts';
+import type { Cleared, Firing } from '../records/signals.ts';
+import { signalKey } from './subject.ts';
+import { STRENGTH } from './verdict-table.ts';
+
+export interface Standing {
+  firing: Firing;
+  /** A milder firing, which takes over once it has lasted. */
+  milder: { firing: Firing; at: number } | undefined;
+  /** It has cleared, and lingers in case it comes back. */
+  cleared: boolean;
+  leavesAt: number;
+  reason: Cleared['reason'];
+  /** Until then it opens no anomaly: it is in its cooldown or, for ever, was accepted. */
+  quietUntil: number;
+}
+
+/** That people were told of a signal. */
+export interface Notice {
+  severity: Severity;
+  action: Action;
+  /** Absent once the signal has cleared. */
+  onset: number | undefined;
+  cooldownEnds: number;
+}
+
+export function levelOf(severity: Severity): number {
+  return SEVERITIES.indexOf(severity);
+}
+
+export function escalates(next: Firing, earlier: Pick<Notice, 'severity' | 'action'>): boolean {
+  return (
+    levelOf(next.severity) > levelOf(earlier.severity) || STRENGTH[next.action] > STRENGTH[earlier.action]
+  );
+}
+
+export function latestOf({ firing, milder }: Standing): Firing {
+  return milder?.firing ?? firing;
+}
+
+/** The signal that leads comes first. */
+export function byWeight({ firing: a }: Standing, { firing: b }: Standing): number {
+  return (
+    levelOf(b.severity) - levelOf(a.severity) ||
+    b.rank - a.rank ||
+    (b.excessUsd ?? 0) - (a.excessUsd ?? 0) ||
+    compareText(signalKey(a), signalKey(b))
+  );
+}
+
+/** Until when a firing would only repeat a notice. An escalation never waits. */
+export function quietUntil(firing: Firing, notice: Notice | undefined): number {
+  if (!notice || escalates(firing, notice)) return 0;
+  return firing.onset === notice.onset ? Infinity : notice.cooldownEnds;
+}
+
+/** Severity rises at once, and falls only after it has stayed lower until `settlesAt`. */
+export function withFiring(
+  earlier: Standing | undefined,
+  firing: Firing,
+  settlesAt: number,
+): Pick<Standing, 'firing' | 'milder'> {
+  if (!earlier || levelOf(firing.severity) >= levelOf(earlier.firing.severity))
+    return { firing, milder: undefined };
+  return { firing: earlier.firing, milder: { firing, at: earlier.milder?.at ?? settlesAt } };
+}

@@ -1,0 +1,98 @@
+import type { Table } from '../engine/store.ts';
+import { type Scope, scopeKey } from '../records/dimensions.ts';
+import type { Action } from '../records/events.ts';
+import { formatTime, MINUTE } from '../records/time.ts';
+import { digest, ownerOf, taskIdentity } from './subject.ts';
+import type { Turn } from './turn.ts';
+import { strongest, type Verdict } from './verdict-table.ts';
+
+/** After a verdict is lifted, traffic takes a while to come back, and the detectors' windows to fill. */
+const AFTERMATH = 30 * MINUTE;
+
+interface ScopeVerdict {
+  scope: Scope;
+  /** What each holder asks for. */
+  demands: Map<string, Verdict>;
+  published: Verdict;
+  /** Counts the changes, so that two in one moment have different ids. */
+  revision: number;
+}
+
+/** The verdict on each scope: the strongest of what its holders ask for. */
+export class Verdicts {
+  readonly #turn: Turn;
+  readonly #byScope: Table<ScopeVerdict>;
+  /** How many verdicts are, or lately were, on an agent or a part of it. */
+  readonly #byOwner: Table<number>;
+  readonly #changed = new Set<string>();
+
+  constructor(turn: Turn) {
+    this.#turn = turn;
+    this.#byScope = turn.store.table('verdicts');
+    this.#byOwner = turn.store.table('verdicts.owners');
+  }
+
+  /** `none` withdraws the holder's demand. */
+  demand(holder: string, scope: Scope, action: Action, reason: string): void {
+    const key = scopeKey(scope);
+    let verdict = this.#byScope.get(key);
+    if (!verdict) {
+      verdict = { scope, demands: new Map(), published: strongest([]), revision: 0 };
+      this.#countOwner(scope, 1);
+    }
+    if (action === 'none') verdict.demands.delete(holder);
+    else verdict.demands.set(holder, { action, reasons: [reason] });
+    this.#byScope.put(key, verdict);
+    this.#changed.add(key);
+  }
+
+  /** Whether a fall in this scope's traffic could be our own doing. */
+  mayHaveSilenced(scope: Scope): boolean {
+    let parts: Scope[] = [{}];
+    for (const [name, value] of Object.entries(scope))
+      parts = parts.flatMap((part) => [part, { ...part, [name]: value }]);
+    return parts.some((part) => this.#byOwner.get(scopeKey(part)) !== undefined);
+  }
+
+  /** Publishes what has changed, once for the moment, so that no client sees a verdict lifted and set again. */
+  flush(): void {
+    const { now } = this.#turn;
+    for (const key of [...this.#changed].sort()) {
+      const verdict = this.#byScope.get(key);
+      if (!verdict) continue;
+      const next = strongest([...verdict.demands.values()]);
+      this.#turn.setAlarm('verdict', key, next.action === 'none' ? now + AFTERMATH : Infinity);
+      if (JSON.stringify(next) === JSON.stringify(verdict.published)) continue;
+      const revision = verdict.revision + 1;
+      this.#byScope.put(key, { ...verdict, published: next, revision });
+      this.#turn.publish({
+        kind: 'verdict',
+        event: {
+          specversion: '1.0',
+          type: 'burnline.verdict.changed',
+          source: 'burnline',
+          id: digest(key, now, revision),
+          subject: digest(key),
+          time: formatTime(now),
+          data: { scope: verdict.scope, ...next },
+        },
+      });
+    }
+    this.#changed.clear();
+  }
+
+  forget(key: string): void {
+    const verdict = this.#byScope.get(key);
+    if (!verdict) return;
+    this.#byScope.delete(key);
+    this.#countOwner(verdict.scope, -1);
+  }
+
+  #countOwner(scope: Scope, change: number): void {
+    if (taskIdentity(scope)) return;
+    const key = scopeKey(ownerOf(scope));
+    const count = (this.#byOwner.get(key) ?? 0) + change;
+    if (count > 0) this.#byOwner.put(key, count);
+    else this.#byOwner.delete(key);
+  }
+}

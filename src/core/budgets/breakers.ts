@@ -1,0 +1,176 @@
+import { Roster } from '../anomalies/roster.ts';
+import { refersTo, signalKey } from '../anomalies/subject.ts';
+import type { Turn } from '../anomalies/turn.ts';
+import type { Table } from '../engine/store.ts';
+import { type Scope, scopeKey } from '../records/dimensions.ts';
+import { formatUsd } from '../records/money.ts';
+import type { Firing, Signal } from '../records/signals.ts';
+import { DAY, formatTime, SECOND } from '../records/time.ts';
+import { compileWhere } from '../where.ts';
+import {
+  type Circuit,
+  costPerCompleted,
+  describeTally,
+  emptyCircuit,
+  hearTask,
+  isBarred,
+  moveOn,
+  open,
+  type Trip,
+} from './circuit.ts';
+import { addStop, describeKey, keyScope, stopFor } from './key-scope.ts';
+import { breakerRule } from './rule-modes.ts';
+import type { BreakerSettings } from './settings.ts';
+import type { TaskNews } from './task-news.ts';
+
+const FORGET_AFTER = 14 * DAY;
+const MAX_ALARMS = 32;
+/** Above any detector's: that tasks are being barred is the first thing to know. */
+const RANK = 1000;
+
+export type Breaker = BreakerSettings & { matches(scope: Scope): boolean };
+
+export function compileBreakers(settings: Record<string, BreakerSettings>): Map<string, Breaker> {
+  const entries = Object.entries(settings).filter(([, { enabled }]) => enabled);
+  return new Map(entries.map(([name, entry]) => [name, { ...entry, matches: compileWhere(entry.where) }]));
+}
+
+function summaryOf({ breaker, scope }: Circuit, trip: Trip, settings: BreakerSettings): string {
+  const name = `Circuit breaker ${breaker} on ${describeKey(scope)}`;
+  if (trip.trial)
+    return `${name} is on trial: it closes if the next ${settings.trial_tasks} tasks are healthy.`;
+  const ceiling =
+    settings.ceiling_usd === undefined ? '' : `, against a ceiling of ${formatUsd(settings.ceiling_usd)}`;
+  const figures = describeTally(trip.evidence) + ceiling;
+  const why =
+    trip.failedTrials > 0 ? `in its trial, ${figures}` : trip.rule ? `${trip.rule} turned critical` : figures;
+  const barred = settings.mode === 'enforce' ? 'are barred' : 'would be barred';
+  return `${name} is open: ${why}. New tasks ${barred} until ${formatTime(Math.floor(trip.until / SECOND) * SECOND)}.`;
+}
+
+function signalOf(series: string, circuit: Circuit, settings: BreakerSettings | undefined): Signal {
+  const { trip, scope } = circuit;
+  const source = { rule: breakerRule(circuit.breaker), series, about: 'agent', scope } as const;
+  if (!trip || !settings) return { kind: 'cleared', ...source, reason: settings ? 'recovered' : 'expired' };
+  const observed = costPerCompleted(trip.evidence);
+  const expected = settings.ceiling_usd ?? costPerCompleted(circuit.usual) ?? 0;
+  return {
+    kind: 'firing',
+    ...source,
+    onset: trip.onset,
+    oneOff: false,
+    severity: 'critical',
+    action: isBarred(trip, settings) ? 'stop_spawning' : 'none',
+    mode: settings.mode,
+    stops: [...circuit.stops],
+    labels: settings.labels,
+    cooldown: 0,
+    reading: {
+      detector: source.rule,
+      metric: 'cost_per_completed_task',
+      direction: 'spike',
+      observed,
+      expected,
+      score: observed !== null && expected > 0 ? observed / expected : 0,
+      samples: trip.evidence.ended,
+      window_s: settings.window / SECOND,
+    },
+    summary: summaryOf(circuit, trip, settings),
+    rank: RANK,
+    factors: [],
+    causes: [],
+    excessUsd: undefined,
+    exemplars: [],
+    breaker: trip.trial ? 'trial' : 'open',
+  };
+}
+
+/** Keeps the circuits, and speaks for each that is not closed as a rule would. */
+export class Breakers {
+  readonly #turn: Turn;
+  readonly #breakers: ReadonlyMap<string, Breaker>;
+  readonly #signal: (signal: Signal) => void;
+  readonly #circuits: Table<Circuit>;
+  readonly #tripped: Roster;
+
+  constructor(turn: Turn, breakers: ReadonlyMap<string, Breaker>, signal: (signal: Signal) => void) {
+    this.#turn = turn;
+    this.#breakers = breakers;
+    this.#signal = signal;
+    this.#circuits = turn.store.table('circuits');
+    this.#tripped = new Roster(turn.store, 'circuits.tripped');
+  }
+
+  hearTask(task: TaskNews): void {
+    for (const [name, breaker] of this.#breakers) {
+      const found = this.#find(name, breaker, task.scope);
+      if (!found || (task.state !== 'ended' && !found.circuit.trip)) continue;
+      hearTask(found.circuit, task, breaker, this.#turn.now);
+      this.#save(found.key, found.circuit);
+    }
+  }
+
+  hearSignal(signal: Signal): void {
+    for (const [name, breaker] of this.#breakers) {
+      const found = breaker.detectors.includes(signal.rule) && this.#find(name, breaker, signal.scope);
+      if (!found) continue;
+      if (signal.kind === 'firing' && signal.severity === 'critical')
+        this.#alarm(found.circuit, signal, breaker);
+      else found.circuit.alarms.delete(signalKey(signal));
+      this.#save(found.key, found.circuit);
+    }
+  }
+
+  wake(key: string): void {
+    const circuit = this.#circuits.get(key);
+    const breaker = circuit && this.#breakers.get(circuit.breaker);
+    if (!circuit?.trip) return this.#circuits.delete(key);
+    if (breaker) moveOn(circuit, circuit.trip, breaker, this.#turn.now);
+    this.#save(key, circuit);
+  }
+
+  /** A person resumed: it closes, and judges afresh on the tasks that begin from now. */
+  reset(scope: Scope): void {
+    for (const key of this.#tripped.keys()) {
+      const circuit = this.#circuits.get(key);
+      if (circuit && [circuit.scope, ...circuit.stops].some((own) => refersTo(scope, own)))
+        this.#save(key, { ...circuit, trip: undefined, countsFrom: this.#turn.now });
+    }
+  }
+
+  reconcile(): void {
+    for (const key of this.#tripped.keys()) {
+      const circuit = this.#circuits.get(key);
+      if (circuit) this.#save(key, circuit);
+    }
+  }
+
+  #find(name: string, breaker: Breaker, dimensions: Scope): { key: string; circuit: Circuit } | undefined {
+    const scope = keyScope(dimensions, breaker.by);
+    if (!scope || !breaker.matches(dimensions)) return undefined;
+    const key = `${name} ${scopeKey(scope)}`;
+    const circuit = this.#circuits.get(key) ?? emptyCircuit(name, scope);
+    const stop = stopFor(dimensions, breaker);
+    if (stop) addStop(circuit.stops, stop);
+    return { key, circuit };
+  }
+
+  #alarm(circuit: Circuit, firing: Firing, breaker: Breaker): void {
+    const [key, alarm] = [signalKey(firing), { rule: firing.rule, onset: firing.onset }];
+    const isNews = circuit.alarms.get(key)?.onset !== alarm.onset;
+    const hasRoom = circuit.alarms.size < MAX_ALARMS || circuit.alarms.has(key);
+    if (!firing.oneOff && firing.about !== 'task' && hasRoom) circuit.alarms.set(key, alarm);
+    if (isNews && !circuit.trip) open(circuit, breaker, this.#turn.now, alarm);
+  }
+
+  #save(key: string, circuit: Circuit): void {
+    const breaker = this.#breakers.get(circuit.breaker);
+    if (!breaker) circuit.trip = undefined;
+    if (circuit.trip || this.#tripped.has(key)) this.#signal(signalOf(key, circuit, breaker));
+    if (circuit.trip) this.#tripped.add(key);
+    else this.#tripped.remove(key);
+    this.#circuits.put(key, circuit);
+    const idleUntil = Math.ceil(this.#turn.now / DAY) * DAY + FORGET_AFTER;
+    this.#turn.setAlarm('breaker', key, circuit.trip?.until ?? idleUntil);
+  }
+}

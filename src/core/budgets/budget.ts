@@ -1,0 +1,100 @@
+// A budget's settings, with their defaults resolved.
+import { type Dimensions, type Scope, UNBOUNDED_DIMENSIONS } from '../records/dimensions.ts';
+import type { Action, Severity } from '../records/events.ts';
+import { type Nanos, toNanos } from '../records/money.ts';
+import { DAY, HOUR } from '../records/time.ts';
+import type { CoreSettings } from '../settings.ts';
+import { compileWhere } from '../where.ts';
+import { type BurnWindow, burnWindows } from './burn.ts';
+import { createCalendar, type Period } from './period.ts';
+import type { BudgetSettings, LevelSettings } from './settings.ts';
+import { type BudgetWatchSettings, budgetWatchSettings } from './watch-settings.ts';
+
+const USUAL_LENGTH = { hour: HOUR, day: DAY, week: 7 * DAY, month: 30 * DAY };
+const FORGET_SESSIONS_AFTER = 7 * DAY;
+
+const LIFETIME_LEVELS: LevelSettings[] = [
+  { above_percent: 60, severity: 'warning', action: 'none' },
+  { above_percent: 90, severity: 'critical', action: 'stop_spawning' },
+];
+const PERIODIC_LEVELS: LevelSettings[] = [{ at_percent: 100, severity: 'critical', action: 'stop_spawning' }];
+
+export interface Level {
+  percent: number;
+  inclusive: boolean;
+  severity: Severity;
+  action: Action;
+}
+
+export interface Budget {
+  name: string;
+  settings: BudgetSettings;
+  watch: BudgetWatchSettings;
+  /** The highest first. */
+  levels: Level[];
+  /** None for a budget that never resets. */
+  windows: BurnWindow[];
+  zone: string;
+  forgetAfter: number;
+  /** Sums that were kept under another shape mean something else. */
+  shape: string;
+  matches(dimensions: Dimensions): boolean;
+  periodAt(time: number): Period;
+  limitOf(scope: Scope): Nanos;
+}
+
+/** In whole numbers, so that $0.27 of $0.30 is exactly 90%. */
+export function hasReached(spent: Nanos, limit: Nanos, { percent, inclusive }: Level): boolean {
+  const past = BigInt(Math.round(spent)) * 100_000_000n - BigInt(limit) * BigInt(Math.round(percent * 1e6));
+  return inclusive ? past >= 0n : past > 0n;
+}
+
+function compileBudget(
+  name: string,
+  settings: BudgetSettings,
+  watch: BudgetWatchSettings,
+  defaultZone: string,
+): Budget {
+  const { by, period } = settings;
+  const zone = settings.time_zone ?? defaultZone;
+  const overrides = new Map(Object.entries(settings.overrides));
+  const isUnbounded = by.some((dimension) => UNBOUNDED_DIMENSIONS.includes(dimension));
+  const levels = (settings.levels ?? (period === 'never' ? LIFETIME_LEVELS : PERIODIC_LEVELS)).map(
+    ({ above_percent, at_percent, severity, action }) => ({
+      percent: at_percent ?? above_percent ?? 0,
+      inclusive: at_percent !== undefined,
+      severity,
+      action,
+    }),
+  );
+  return {
+    name,
+    settings,
+    watch,
+    levels: levels.sort((a, b) => b.percent - a.percent || Number(a.inclusive) - Number(b.inclusive)),
+    windows: period === 'never' ? [] : (watch.windows ?? burnWindows(USUAL_LENGTH[period])),
+    zone,
+    forgetAfter:
+      period === 'never'
+        ? (settings.forget_after ?? (isUnbounded ? FORGET_SESSIONS_AFTER : Infinity))
+        : USUAL_LENGTH[period] + DAY,
+    shape: JSON.stringify([[...by].sort(), period]),
+    matches: compileWhere(settings.where),
+    periodAt: createCalendar(period, zone),
+    limitOf: (scope) =>
+      toNanos(overrides.get(by.map((dimension) => scope[dimension]).join('/')) ?? settings.limit_usd),
+  };
+}
+
+export function compileBudgets({ budgets, detectors, timeZone }: CoreSettings): Map<string, Budget> {
+  const watches = new Map(
+    Object.entries((detectors as { budgets?: Record<string, BudgetWatchSettings> }).budgets ?? {}),
+  );
+  const entries = Object.entries(budgets).filter(([, { enabled }]) => enabled);
+  return new Map(
+    entries.map(([name, entry]) => [
+      name,
+      compileBudget(name, entry, watches.get(name) ?? budgetWatchSettings.parse({}), timeZone),
+    ]),
+  );
+}

@@ -1,0 +1,62 @@
+// Breakers and shadow mode need both signals and tasks, so they live in the anomalies stage. This tells them of tasks.
+import type { Context, Operator } from '../engine/operator.ts';
+import { type Scope, scopeKey } from '../records/dimensions.ts';
+import type { Outcome, SettledTask, TaskProgress } from '../records/facts.ts';
+import type { Nanos } from '../records/money.ts';
+import { costOf } from '../records/totals.ts';
+
+interface Sighting {
+  kind: 'task_news';
+  key: string;
+  scope: Scope;
+  start: number;
+}
+
+export interface EndedTask extends Sighting {
+  state: 'ended';
+  taskId: string | undefined;
+  traceId: string | undefined;
+  end: number;
+  revision: number;
+  outcome: Outcome;
+  cost: Nanos;
+}
+
+/** `gone` takes back a `running`: the task ended, or turned out to have another scope. */
+export type TaskNews = EndedTask | (Sighting & { state: 'running' | 'gone' });
+
+function newsOf(task: SettledTask | TaskProgress): TaskNews {
+  const sighting = {
+    kind: 'task_news',
+    key: task.key,
+    scope: task.dimensions as Scope,
+    start: task.start,
+  } as const;
+  if (task.kind === 'progress') return { ...sighting, state: task.over ? 'gone' : 'running' };
+  const { taskId, traceId, end, revision, outcome } = task;
+  return { ...sighting, state: 'ended', taskId, traceId, end, revision, outcome, cost: costOf(task.totals) };
+}
+
+function relay(news: TaskNews, context: Context<TaskNews>): void {
+  if (news.state === 'ended') return context.emit(news);
+  const running = context.store.table<Sighting>('task_news');
+  const known = running.get(context.key);
+  if (known && news.state === 'running' && scopeKey(known.scope) === scopeKey(news.scope)) return;
+  if (known) context.emit({ ...known, state: 'gone' });
+  if (news.state === 'gone') return running.delete(context.key);
+  running.put(context.key, news);
+  context.emit(news);
+}
+
+export function createTaskNews(
+  reads: readonly ('task' | 'progress')[],
+): Operator<SettledTask | TaskProgress, TaskNews, TaskNews> {
+  return {
+    name: 'task_news',
+    reads,
+    route(task, send) {
+      if (task.kind === 'progress' || !task.retracted) send(task.key, newsOf(task));
+    },
+    receive: relay,
+  };
+}
