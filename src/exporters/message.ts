@@ -1,4 +1,5 @@
 import { scopeKey } from '../core/records/dimensions.ts';
+import { toRollupLine, toTaskLine } from '../lines/public.ts';
 import type { Message } from './exporter.ts';
 import type { Exportable } from './record.ts';
 
@@ -8,8 +9,8 @@ export function toMessage(record: Exportable): Message {
     case 'verdict':
       return { key: record.event.subject, body: record.event, isCloudEvent: true };
     case 'task':
-      return { key: record.key, body: record, isCloudEvent: false };
+      return { key: record.key, body: toTaskLine(record), isCloudEvent: false };
     case 'rollup':
-      return { key: scopeKey(record.dimensions), body: record, isCloudEvent: false };
+      return { key: scopeKey(record.dimensions), body: toRollupLine(record), isCloudEvent: false };
   }
 }

@@ -1,10 +1,30 @@
+import { startOtlpReceiver } from './otlp/index.ts';
 import type { Receiver, ReceiverContext } from './receiver.ts';
 import type { ReceiversSettings } from './settings.ts';
 
+function startReceiver(
+  id: string,
+  settings: ReceiversSettings[string],
+  context: ReceiverContext,
+): Promise<Receiver> {
+  switch (settings.type) {
+    case 'otlp':
+      return startOtlpReceiver(id, settings, context);
+  }
+}
+
 /** Starts every enabled receiver. If one fails, it stops the others and throws a `Failure`. */
 export async function startReceivers(
-  _settings: ReceiversSettings,
-  _context: ReceiverContext,
+  settings: ReceiversSettings,
+  context: ReceiverContext,
 ): Promise<Receiver[]> {
-  return [];
+  const receivers: Receiver[] = [];
+  try {
+    for (const [id, entry] of Object.entries(settings))
+      if (entry.enabled) receivers.push(await startReceiver(id, entry, context));
+  } catch (error) {
+    await Promise.all(receivers.map((receiver) => receiver.stop()));
+    throw error;
+  }
+  return receivers;
 }

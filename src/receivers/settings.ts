@@ -1,4 +1,6 @@
-import { z } from 'zod';
+import type { z } from 'zod';
+import { components } from '../core/fields.ts';
+import { otlpReceiverSettings } from './otlp/settings.ts';
 
-export const receiversSettings = z.record(z.string(), z.unknown()).prefault({ otlp: {} });
+export const receiversSettings = components({ otlp: otlpReceiverSettings }).prefault({ otlp: {} });
 export type ReceiversSettings = z.output<typeof receiversSettings>;

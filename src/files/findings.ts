@@ -1,0 +1,21 @@
+const MAX_PLACES = 10;
+
+/** What came of reading one file, beside its contents. */
+export class Findings {
+  /** Records of spans, and summary lines whether sound or not. */
+  recognised = 0;
+  /** What else it holds. */
+  foreign: string | undefined;
+  readonly notes = new Set<string>();
+  readonly #places: string[] = [];
+  #bad = 0;
+
+  bad(place: string, message: string): void {
+    if (++this.#bad <= MAX_PLACES) this.#places.push(place ? `${place}: ${message}` : message);
+  }
+
+  get problems(): string[] {
+    const more = this.#bad - this.#places.length;
+    return more > 0 ? [...this.#places, `and ${more} more bad lines or records`] : this.#places;
+  }
+}

@@ -1,0 +1,117 @@
+// A line's models and tools. Whatever its totals hold beyond the listed parts becomes one more part.
+import type { ToolUse } from '../core/records/facts.ts';
+import type { Nanos } from '../core/records/money.ts';
+import type { SummaryModel, TaskSummary } from '../core/records/summary.ts';
+import type { Row } from './row.ts';
+
+/** Totals that were rounded on the way may differ from their parts by half a cent. */
+const ROUNDING: Nanos = 5_000_000;
+
+function sumOf<Part>(parts: readonly Part[], figure: (part: Part) => number | undefined): number {
+  return parts.reduce((sum, part) => sum + (figure(part) ?? 0), 0);
+}
+
+function countBeyond(row: Row, field: string, listed: number): number {
+  const rest = (row.count(field) ?? listed) - listed;
+  if (rest < 0) throw row.bad(field, `at least the ${listed} of its listed parts`);
+  return rest;
+}
+
+function costBeyond(row: Row, field: string, listed: Nanos): Nanos | undefined {
+  const total = row.money(field);
+  if (total === undefined) return undefined;
+  if (total < listed - ROUNDING) throw row.bad(field, 'at least the cost of its parts');
+  return Math.max(0, total - listed);
+}
+
+function readModel(row: Row, listed: readonly SummaryModel[] = []): SummaryModel {
+  const rest = (field: string, figure: (model: SummaryModel) => number): number =>
+    countBeyond(row, field, sumOf(listed, figure));
+  const model: SummaryModel = {
+    model: row.text('model'),
+    provider: row.text('provider'),
+    calls: rest('model_calls', ({ calls }) => calls),
+    errors: rest('model_errors', ({ errors }) => errors),
+    input: rest('input_tokens', ({ input }) => input),
+    cacheRead: rest('cache_read_tokens', ({ cacheRead }) => cacheRead),
+    cacheWrite: rest('cache_write_tokens', ({ cacheWrite }) => cacheWrite),
+    output: rest('output_tokens', ({ output }) => output),
+    reasoning: rest('reasoning_tokens', ({ reasoning }) => reasoning),
+    cost: undefined,
+    cacheReadCost: row.money('cache_read_cost_usd'),
+    outputCost: row.money('output_cost_usd'),
+  };
+  if (model.cacheRead + model.cacheWrite > model.input)
+    throw row.bad('input_tokens', 'a count that includes cache reads and writes');
+  if (model.reasoning > model.output) throw row.bad('output_tokens', 'a count that includes reasoning');
+  const used = model.input + model.output > 0 || (listed.length === 0 && model.model !== undefined);
+  if (row.count('model_calls') === undefined && used) model.calls = Math.max(1, model.errors);
+  if (model.errors > model.calls) throw row.bad('model_errors', 'no more errors than calls');
+  return model;
+}
+
+function readTool(row: Row): ToolUse {
+  const errors = row.count('errors') ?? 0;
+  const calls = row.count('calls') ?? Math.max(1, errors);
+  if (errors > calls) throw row.bad('errors', 'no more errors than calls');
+  const retries = row.count('retries') ?? 0;
+  return { tool: row.text('tool') ?? '', calls, errors, retries, cost: row.money('cost_usd') ?? 0 };
+}
+
+function readTools(row: Row): ToolUse[] {
+  const tools = row.list('tools').map(readTool);
+  const calls = countBeyond(
+    row,
+    'tool_calls',
+    sumOf(tools, (tool) => tool.calls),
+  );
+  const errors = countBeyond(
+    row,
+    'tool_errors',
+    sumOf(tools, (tool) => tool.errors),
+  );
+  const cost =
+    costBeyond(
+      row,
+      'tool_cost_usd',
+      sumOf(tools, (tool) => tool.cost),
+    ) ?? 0;
+  if (errors > calls && row.has('tool_calls')) throw row.bad('tool_errors', 'no more errors than calls');
+  if (calls + errors + cost > 0)
+    tools.push({ tool: row.text('tool') ?? '', calls: Math.max(calls, errors), errors, retries: 0, cost });
+  return tools;
+}
+
+/** Shares a cost out by tokens, to the last nano-dollar. */
+function share(cost: Nanos, models: readonly SummaryModel[]): void {
+  let tokensLeft = sumOf(models, ({ input, output }) => input + output);
+  for (const model of models) {
+    const tokens = model.input + model.output;
+    model.cost = tokens === tokensLeft ? cost : Math.floor(cost * (tokens / tokensLeft));
+    cost -= model.cost;
+    tokensLeft -= tokens;
+  }
+}
+
+export function readUsage(row: Row): Pick<TaskSummary, 'models' | 'tools' | 'infrastructureCost'> {
+  const tools = readTools(row);
+  const models = row.list('models').map((part) => ({ ...readModel(part), cost: part.money('cost_usd') }));
+  const rest = readModel(row, models);
+  const infrastructure = row.money('infrastructure_cost_usd');
+  const listedCost = sumOf(models, ({ cost }) => cost);
+  const otherCost = sumOf(tools, ({ cost }) => cost) + (infrastructure ?? 0);
+  const ofTotal = costBeyond(row, 'cost_usd', listedCost + otherCost);
+  const ofModels = costBeyond(row, 'model_cost_usd', listedCost);
+  if (ofTotal !== undefined && ofModels !== undefined && Math.abs(ofTotal - ofModels) > 2 * ROUNDING)
+    throw row.bad('cost_usd', 'the sum of model_cost_usd, tool_cost_usd and infrastructure_cost_usd');
+  const modelCost = ofTotal ?? ofModels;
+  const hasUncosted = models.some(({ cost }) => cost === undefined);
+  if (rest.calls + rest.input + rest.output > 0 || (modelCost && !hasUncosted)) models.push(rest);
+  if (modelCost !== undefined)
+    share(
+      modelCost,
+      models.filter(({ cost }) => cost === undefined),
+    );
+  // The sender's total is the whole cost, so our infrastructure rate is not added to it.
+  return { models, tools, infrastructureCost: infrastructure ?? (ofTotal === undefined ? undefined : 0) };
+}

@@ -1,0 +1,133 @@
+import type { Readable } from 'node:stream';
+import { gunzipSync, inflateSync } from 'node:zlib';
+import { SECOND } from '../../core/records/time.ts';
+import { messageOf } from '../../support/errors.ts';
+import { Refusal } from './refusal.ts';
+
+const MIB = 1024 * 1024;
+/** Room for other requests beside the largest one. */
+const SPARE_BYTES = 32 * MIB;
+/** What a chunk costs beyond its bytes, so that a body sent a byte at a time is not free to hold. */
+const CHUNK_OVERHEAD = 256;
+/** When memory is short, a body that has been arriving for this long gives way. */
+const PATIENCE = 2 * SECOND;
+const MAX_DEFLATE_RATIO = 1032;
+
+export const COMPRESSIONS = ['identity', 'gzip', 'deflate'] as const;
+export type Compression = (typeof COMPRESSIONS)[number];
+
+/** The memory that one request holds until it is answered. */
+export interface Lease {
+  bytes: number;
+}
+
+interface Arrival {
+  since: number;
+  abort(refusal: Refusal): void;
+}
+
+/** Reads request bodies within one budget of memory, however many senders there are. */
+export class Bodies {
+  readonly #maxBytes: number;
+  readonly #timeout: number;
+  /** Oldest first. */
+  readonly #arriving = new Set<Arrival>();
+  #held = 0;
+
+  constructor(maxMib: number, timeout: number) {
+    this.#maxBytes = Math.floor(maxMib * MIB);
+    this.#timeout = timeout;
+  }
+
+  checkSize(bytes: number): void {
+    if (bytes > this.#maxBytes) throw this.#tooLarge();
+  }
+
+  /** `inspect` sees each chunk first, and may throw a `Refusal`. */
+  read(stream: Readable, lease: Lease, inspect?: (chunk: Buffer) => void): Promise<Buffer> {
+    return new Promise((resolve, reject) => {
+      const chunks: Buffer[] = [];
+      let size = 0;
+      const leave = (): void => {
+        clearTimeout(timer);
+        this.#arriving.delete(arrival);
+        stream.off('data', onData).off('end', onEnd).off('close', onClose);
+        chunks.length = 0;
+      };
+      const abort = (refusal: unknown): void => {
+        leave();
+        this.release(lease);
+        reject(refusal);
+      };
+      const onData = (chunk: Buffer): void => {
+        try {
+          inspect?.(chunk);
+          this.checkSize((size += chunk.length));
+          this.#reserve(lease, chunk.length + CHUNK_OVERHEAD, arrival);
+          chunks.push(chunk);
+        } catch (refusal) {
+          abort(refusal);
+        }
+      };
+      const onEnd = (): void => {
+        resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, size));
+        leave();
+      };
+      const onClose = (): void => abort(tooSlow());
+      const arrival: Arrival = { since: performance.now(), abort };
+      const timer = setTimeout(onClose, this.#timeout);
+      this.#arriving.add(arrival);
+      stream.on('data', onData).on('end', onEnd).on('close', onClose);
+    });
+  }
+
+  /** Synchronous, so that only one body at a time is being expanded. */
+  expand(body: Buffer, compression: Compression, lease: Lease): Buffer {
+    if (compression === 'identity' || body.length === 0) return body;
+    // A gzip stream ends with its size, which saves growing the output in steps.
+    const hint = compression === 'gzip' && body.length >= 4 ? body.readUInt32LE(body.length - 4) : 0;
+    const options = {
+      maxOutputLength: this.#maxBytes,
+      chunkSize:
+        1024 + (hint <= Math.min(this.#maxBytes, body.length * MAX_DEFLATE_RATIO) ? hint : 0) + 15 * 1024,
+    };
+    let expanded: Buffer;
+    try {
+      expanded = (compression === 'gzip' ? gunzipSync : inflateSync)(body, options);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE') throw this.#tooLarge();
+      throw new Refusal('undecodable', `The body is not valid ${compression}: ${messageOf(error)}.`);
+    }
+    this.release(lease);
+    this.#reserve(lease, expanded.length);
+    return expanded;
+  }
+
+  release(lease: Lease): void {
+    this.#held -= lease.bytes;
+    lease.bytes = 0;
+  }
+
+  #reserve(lease: Lease, bytes: number, own?: Arrival): void {
+    const fits = (): boolean => this.#held + bytes <= this.#maxBytes + SPARE_BYTES;
+    for (const arrival of this.#arriving) {
+      if (fits() || arrival === own || performance.now() - arrival.since < PATIENCE) break;
+      arrival.abort(tooSlow());
+    }
+    if (!fits()) throw new Refusal('overloaded', 'Too many requests are in progress; try again.');
+    this.#held += bytes;
+    lease.bytes += bytes;
+  }
+
+  #tooLarge(): Refusal {
+    const limit = `${this.#maxBytes / MIB} MiB, before or after decompression`;
+    return new Refusal(
+      'too_large',
+      `The request is larger than ${limit}. Send smaller batches, or raise max_request_mib.`,
+    );
+  }
+}
+
+function tooSlow(): Refusal {
+  return new Refusal('too_slow', 'The request took too long to arrive; try again.');
+}

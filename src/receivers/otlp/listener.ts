@@ -1,0 +1,57 @@
+import { once } from 'node:events';
+import type { Server, Socket } from 'node:net';
+import { SECOND } from '../../core/records/time.ts';
+import { Failure, messageOf } from '../../support/errors.ts';
+import { listen } from '../../support/listen.ts';
+import { readServerTls } from '../../support/tls.ts';
+import type { ListenerSettings } from './settings.ts';
+
+const MAX_CONNECTIONS = 4096;
+/** How long a stop waits for requests in progress. */
+const DRAIN = 5 * SECOND;
+/** How long a new connection may take over its handshake, and a request over its headers. */
+export const GREETING = 10 * SECOND;
+
+export type TlsOptions = ReturnType<typeof readServerTls> & { handshakeTimeout: number };
+
+export interface Protocol {
+  server: Server;
+  /** Asks open connections to end once their requests are answered. */
+  windDown(): void;
+}
+
+export interface Listener {
+  url: string;
+  stop(): Promise<void>;
+}
+
+/** `path` is where these settings stand in the configuration. */
+export async function startListener(
+  settings: ListenerSettings,
+  path: string,
+  create: (tls: TlsOptions | undefined) => Protocol,
+): Promise<Listener> {
+  const tls = settings.tls && { ...readServerTls(settings.tls), handshakeTimeout: GREETING };
+  let protocol: Protocol;
+  try {
+    protocol = create(tls);
+  } catch (error) {
+    throw new Failure(`Cannot use the files in ${path}.tls: ${messageOf(error)}`);
+  }
+  const { server } = protocol;
+  const sockets = new Set<Socket>();
+  server.maxConnections = MAX_CONNECTIONS;
+  server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
+  const address = await listen(server, settings.endpoint, `${path}.endpoint`);
+  return {
+    url: `${tls ? 'https' : 'http'}://${address}`,
+    async stop() {
+      if (!server.listening) return;
+      const closed = once(server.close(), 'close');
+      protocol.windDown();
+      const timer = setTimeout(() => sockets.forEach((socket) => socket.destroy()), DRAIN);
+      await closed;
+      clearTimeout(timer);
+    },
+  };
+}
