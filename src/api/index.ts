@@ -1,8 +1,33 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
+import { isDeepStrictEqual } from 'node:util';
+import { getRequestListener } from '@hono/node-server';
+import Database from 'better-sqlite3';
 import type { Config } from '../config/schema.ts';
+import { VerdictTable } from '../core/anomalies/verdict-table.ts';
 import type { Output } from '../core/records/outputs.ts';
+import { SECOND } from '../core/records/time.ts';
 import type { Host } from '../hosts/host.ts';
 import type { Metrics } from '../metrics/index.ts';
+import { Failure, messageOf } from '../support/errors.ts';
+import { listen } from '../support/listen.ts';
 import type { Log } from '../support/log.ts';
+import { readServerTls } from '../support/tls.ts';
+import { listVerdicts } from '../view/read/anomalies.ts';
+import { createReaders } from '../view/readers.ts';
+import { createApp } from './app.ts';
+import { Channel } from './channel.ts';
+import type { Parts } from './router.ts';
+
+const CHANGE_INTERVAL = SECOND;
+/** How long requests under way get to finish at a stop. */
+const DRAIN_TIME = 2 * SECOND;
+const TIMEOUTS = {
+  headersTimeout: 10 * SECOND,
+  requestTimeout: 30 * SECOND,
+  connectionsCheckingInterval: 5 * SECOND,
+};
 
 export interface Api {
   /** Such as `http://localhost:4319`, with the real port. */
@@ -13,6 +38,81 @@ export interface Api {
   stop(): Promise<void>;
 }
 
-export async function startApi(config: Config, _host: Host, _metrics: Metrics, _log: Log): Promise<Api> {
-  return { url: `http://${config.service.api.endpoint}`, observe() {}, reload() {}, stop: async () => {} };
+function loadVerdicts({ host, config, verdicts }: Parts): void {
+  const database = new Database(host.viewPath, { readonly: true });
+  try {
+    for (const { scope, action, reasons } of listVerdicts({ database, config, now: 0 }, {}).verdicts) {
+      verdicts.apply({ scope, action, reasons });
+    }
+  } finally {
+    database.close();
+  }
+}
+
+function serverFor({ service: { api } }: Config): Server {
+  if (!api.tls) return createServer(TIMEOUTS);
+  const tls = readServerTls(api.tls);
+  try {
+    return createTlsServer({ ...TIMEOUTS, ...tls });
+  } catch (error) {
+    throw new Failure(`Cannot use the files of service.api.tls: ${messageOf(error)}`);
+  }
+}
+
+export async function startApi(config: Config, host: Host, metrics: Metrics, log: Log): Promise<Api> {
+  const readers = createReaders(host.viewPath);
+  const parts: Parts = {
+    config,
+    host,
+    metrics,
+    verdicts: new VerdictTable(),
+    verdictChanges: new Channel(),
+    live: new Channel(),
+    ask: (name, query, signal) =>
+      readers.ask({ name, query, config: parts.config, now: host.status().streamTime }, signal),
+  };
+  const server = serverFor(config);
+  // The adapter would otherwise replace Request and Response for the whole process.
+  server.on('request', getRequestListener(createApp(parts, log).fetch, { overrideGlobalObjects: false }));
+  const address = await listen(server, config.service.api.endpoint, 'service.api.endpoint');
+  // Nothing is awaited from here on, so no change falls between this snapshot and the first `observe`.
+  loadVerdicts(parts);
+  let change: NodeJS.Timeout | undefined;
+
+  function announceChange(): void {
+    change = undefined;
+    parts.live.send([{ event: 'change', data: {} }]);
+  }
+
+  function hangUp(): void {
+    parts.live.hangUp();
+    parts.verdictChanges.hangUp();
+  }
+
+  return {
+    url: `${config.service.api.tls ? 'https' : 'http'}://${address.replace(/^(?:0\.0\.0\.0|\[::\])?:/, 'localhost:')}`,
+    observe(outputs) {
+      if (outputs.length === 0) return;
+      const verdicts = outputs.filter((output) => output.kind === 'verdict').map(({ event }) => event.data);
+      const anomalies = outputs.filter((output) => output.kind === 'anomaly');
+      for (const verdict of verdicts) parts.verdicts.apply(verdict);
+      parts.verdictChanges.send(verdicts.map((data) => ({ event: 'verdict', data })));
+      parts.live.send(anomalies.map(({ event }) => ({ event: 'anomaly', data: event })));
+      change ??= setTimeout(announceChange, CHANGE_INTERVAL).unref();
+    },
+    reload(next) {
+      // A listener's token may be one that was just withdrawn.
+      if (!isDeepStrictEqual(next.service.auth, parts.config.service.auth)) hangUp();
+      parts.config = next;
+    },
+    async stop() {
+      const closed = once(server.close(), 'close');
+      hangUp();
+      const sweeper = setInterval(() => server.closeIdleConnections(), 20);
+      const deadline = setTimeout(() => server.closeAllConnections(), DRAIN_TIME);
+      await closed;
+      for (const timer of [sweeper, deadline, change]) clearTimeout(timer);
+      await readers.stop();
+    },
+  };
 }

@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { apiSettings, authSettings, checkAccess, revenueSettings } from '../api/settings.ts';
+import { apiSettings, authSettings, checkAccess } from '../api/settings.ts';
 import { type Problem, timeZone } from '../core/fields.ts';
 import { checkCore, coreSections, type CoreSettings, dimensionNames } from '../core/settings.ts';
 import { checkExporters, exportersSettings } from '../exporters/settings.ts';
 import { clusterSettings } from '../hosts/cluster/settings.ts';
 import { checkMetrics, metricsSettings } from '../metrics/settings.ts';
 import { receiversSettings } from '../receivers/settings.ts';
-import { retentionSettings } from '../view/settings.ts';
+import { checkRevenue, retentionSettings, revenueSettings } from '../view/settings.ts';
 
 export const configSchema = z.strictObject({
   receivers: receiversSettings,
@@ -40,6 +40,7 @@ export function checkConfig(config: Config): Problem[] {
     ...checkCore(config),
     ...checkExporters(config.exporters, dimensionNames(config)),
     ...checkMetrics(config.service.metrics, dimensionNames(config)),
+    ...checkRevenue(config.revenue, dimensionNames(config)),
     ...checkAccess(config.service.api, config.service.auth),
   ];
 }
@@ -58,9 +59,10 @@ export function coreSettingsOf({
     detectors,
     budgets,
     breakers,
-    consoleUrl: (
-      service.api.public_url ?? `${'tls' in service.api ? 'https' : 'http'}://${listening}`
-    ).replace(/\/$/, ''),
+    consoleUrl: (service.api.public_url ?? `${service.api.tls ? 'https' : 'http'}://${listening}`).replace(
+      /\/$/,
+      '',
+    ),
     timeZone: service.time_zone,
     publishRollups: Object.values(exporters).some(({ enabled, stream }) => enabled && stream === 'rollups'),
   };

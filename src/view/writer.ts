@@ -3,6 +3,14 @@ import type { Config } from '../config/schema.ts';
 import type { AnomalyEvent } from '../core/records/events.ts';
 import type { Output } from '../core/records/outputs.ts';
 import type { Dispatch } from '../exporters/record.ts';
+import { createTables } from './tables.ts';
+import { AnomalyWriter } from './write/anomalies.ts';
+import { BudgetWriter } from './write/budgets.ts';
+import { Keys } from './write/keys.ts';
+import { Pruner } from './write/retention.ts';
+import { SeriesWriter } from './write/series.ts';
+import { SpendWriter } from './write/spend.ts';
+import { TaskWriter } from './write/tasks.ts';
 
 /** Fills the view. The caller owns the transaction, and gives each output exactly once. */
 export interface ViewWriter {
@@ -16,6 +24,50 @@ export interface ViewWriter {
 }
 
 /** Creates the view's tables where they are missing. */
-export function createViewWriter(_database: Database, _config: Config): ViewWriter {
-  return { apply() {}, flush() {}, record() {}, prune: () => false, openAnomalies: () => [] };
+export function createViewWriter(database: Database, config: Config): ViewWriter {
+  createTables(database);
+  const keys = new Keys(database);
+  const spend = new SpendWriter(database, keys);
+  const tasks = new TaskWriter(database, keys, spend);
+  const series = new SeriesWriter(database);
+  const anomalies = new AnomalyWriter(database);
+  const budgets = new BudgetWriter(database);
+  const pruner = new Pruner(database, config.service.retention, keys);
+
+  function take(output: Output): void {
+    switch (output.kind) {
+      case 'ledger':
+        return spend.book(output);
+      case 'progress':
+        return tasks.progress(output);
+      case 'task':
+        return tasks.settle(output);
+      case 'unpriced':
+        return tasks.unpriced(output);
+      case 'series':
+        return series.put(output);
+      case 'budget':
+        return budgets.budget(output);
+      case 'shadow_stop':
+        return budgets.shadowStop(output);
+      case 'anomaly':
+        return anomalies.anomaly(output.event);
+      case 'verdict':
+        return anomalies.verdict(output.event);
+      case 'applied':
+        return anomalies.command(output.command, output.time);
+    }
+  }
+
+  return {
+    apply: (outputs) => outputs.forEach(take),
+    flush(streamTime) {
+      spend.flush(streamTime);
+      tasks.flush();
+      budgets.flush();
+    },
+    record: (dispatches) => dispatches.forEach((dispatch) => anomalies.dispatch(dispatch)),
+    prune: (streamTime) => pruner.prune(streamTime),
+    openAnomalies: () => anomalies.open(),
+  };
 }

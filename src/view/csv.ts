@@ -1,0 +1,26 @@
+import { stringify } from 'csv-stringify/sync';
+import { figures, type Figures, type Report } from './shapes/report.ts';
+
+const COLUMNS = Object.keys(figures.shape) as (keyof Figures)[];
+
+/** Numbers stay numbers, a negative margin included, and are never written with an exponent. */
+function cellOf(value: Figures[keyof Figures]): string {
+  return typeof value === 'number' ? value.toFixed(9).replace(/\.?0+$/, '') : String(value ?? '');
+}
+
+/** A spreadsheet would run a name that begins like a formula. */
+function asText(name: string | null | undefined): string {
+  return (name ?? '').replace(/^(?=\s*[=+\-@＝＋－＠]|[\t\r])/, "'");
+}
+
+/** One row for each group, so that a column's sum is the total. A report with no groups has one row of totals. */
+export function reportToCsv({ by, groups, totals }: Pick<Report, 'by' | 'groups' | 'totals'>): string {
+  const rows: Report['groups'] = by.length > 0 ? groups : [{ key: {}, ...totals }];
+  return stringify([
+    [...by.map(asText), ...COLUMNS],
+    ...rows.map((row) => [
+      ...by.map((name) => asText(row.key[name])),
+      ...COLUMNS.map((name) => cellOf(row[name])),
+    ]),
+  ]);
+}

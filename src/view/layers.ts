@@ -1,0 +1,49 @@
+// Spend is stored several times over, so that a query reads the fewest rows that can answer it.
+import { UNBOUNDED_DIMENSIONS } from '../core/records/dimensions.ts';
+import { DAY, HOUR, MINUTE } from '../core/records/time.ts';
+
+/** Every time zone's offset is a whole number of these. */
+export const QUARTER = 15 * MINUTE;
+
+/** Coarsest first. */
+export const GRAINS = [DAY, HOUR, QUARTER, MINUTE] as const;
+
+/** These vary inside a task, so they have spend and no tasks. */
+export const CALL_DIMENSIONS: readonly string[] = ['model', 'provider', 'tool', 'subagent'];
+
+/** These do not tell which tasks a row of spend stands for. */
+export const TASKLESS_DIMENSIONS: readonly string[] = [...CALL_DIMENSIONS, ...UNBOUNDED_DIMENSIONS];
+
+/** Spend summed over all dimensions but some. The numbers are stored. */
+export interface Cube {
+  id: number;
+  /** Absent for the cube that has them all. */
+  dimensions?: readonly string[];
+  grains: readonly number[];
+}
+
+const OF_AN_AGENT = ['agent', 'environment', 'service', 'version', 'tier'];
+
+export const AGENTS: Cube = { id: 1, dimensions: OF_AN_AGENT, grains: GRAINS };
+export const EVERYTHING: Cube = { id: 4, grains: GRAINS };
+
+/** Smallest first. */
+export const CUBES: readonly Cube[] = [
+  AGENTS,
+  { id: 2, dimensions: [...OF_AN_AGENT, ...CALL_DIMENSIONS], grains: [DAY, HOUR] },
+  { id: 3, dimensions: ['agent', 'environment', 'customer'], grains: [DAY, HOUR] },
+  EVERYTHING,
+];
+
+/** Minutes of `EVERYTHING` that are not yet in any other layer. A commit writes only here. */
+export const FRESH_LAYER = 0;
+
+export function layerOf(cube: Cube, grain: number): number {
+  return cube.id * 10 + GRAINS.indexOf(grain);
+}
+
+export function smallestCube(dimensions: readonly string[], grain: number): Cube {
+  const fits = (cube: Cube): boolean =>
+    cube.grains.includes(grain) && dimensions.every((name) => cube.dimensions?.includes(name) ?? true);
+  return CUBES.find(fits) ?? EVERYTHING;
+}

@@ -1,0 +1,60 @@
+import { UsageError } from '../support/errors.ts';
+import { reportToCsv } from './csv.ts';
+import {
+  latestEvent,
+  listActions,
+  listAnomalies,
+  listSilences,
+  listVerdicts,
+  readAnomaly,
+} from './read/anomalies.ts';
+import { listBudgets, listShadowStops } from './read/budgets.ts';
+import type { View } from './read/query.ts';
+import { listSeries, readAnomalySeries, readSeries } from './read/series.ts';
+import { listTasks, listUnpriced, readTask } from './read/tasks.ts';
+import { readDistribution, type ReportQuery, runReport } from './report.ts';
+
+/** A file that is cut short would be billed from as if it were whole, so past this it is refused. */
+export const MAX_CSV_ROWS = 100_000;
+
+function readCsv({ database, config }: View, query: ReportQuery): string {
+  const report = runReport(database, config, { ...query, limit: query.limit ?? MAX_CSV_ROWS });
+  if (query.limit === undefined && report.next_offset !== null) {
+    throw new UsageError(
+      `The report has over ${MAX_CSV_ROWS} groups. Narrow it, or page with limit and offset.`,
+    );
+  }
+  return reportToCsv(report);
+}
+
+/** All that can be asked of the view. */
+export const QUERIES = {
+  report: ({ database, config }: View, query: ReportQuery) => runReport(database, config, query),
+  csv: readCsv,
+  distribution: readDistribution,
+  anomalies: listAnomalies,
+  anomaly: readAnomaly,
+  latestEvent,
+  anomalySeries: readAnomalySeries,
+  actions: listActions,
+  silences: listSilences,
+  verdicts: listVerdicts,
+  series: listSeries,
+  history: readSeries,
+  tasks: listTasks,
+  task: readTask,
+  unpriced: listUnpriced,
+  budgets: listBudgets,
+  shadowStops: listShadowStops,
+};
+
+export type QueryName = keyof typeof QUERIES;
+export type QueryOf<Name extends QueryName> = Parameters<(typeof QUERIES)[Name]>[1];
+export type AnswerOf<Name extends QueryName> = ReturnType<(typeof QUERIES)[Name]>;
+
+/** Answers from one snapshot of the view, as text, so that the thread that serves it has nothing to encode. */
+export function answer<Name extends QueryName>(view: View, name: Name, query: QueryOf<Name>): string {
+  const read = QUERIES[name] as (view: View, query: QueryOf<Name>) => unknown;
+  const result = view.database.transaction(() => read(view, query))();
+  return typeof result === 'string' ? result : JSON.stringify(result);
+}

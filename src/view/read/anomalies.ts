@@ -1,0 +1,135 @@
+import type { Command } from '../../core/records/commands.ts';
+import { covers } from '../../core/records/dimensions.ts';
+import {
+  type AnomalyEvent,
+  SEVERITIES,
+  type Severity,
+  type VerdictEvent,
+} from '../../core/records/events.ts';
+import { formatTime } from '../../core/records/time.ts';
+import type { ActionList, AnomalyDetail, AnomalyList, RecordedAction } from '../shapes/anomalies.ts';
+import type { SilenceList, VerdictList } from '../shapes/anomalies.ts';
+import { boundsOf, checkNames, Conditions, NotFound, type Page, readPage } from './query.ts';
+import { scopeNames, type Selection, type View } from './query.ts';
+
+/** Of each list in an anomaly's detail. */
+const MAX_HISTORY = 500;
+
+export interface AnomalyQuery extends Selection {
+  state?: 'open' | 'resolved' | 'all';
+  min_severity?: Severity;
+  group?: string;
+}
+
+const parseEvent = ({ event }: { event: string }): AnomalyEvent => JSON.parse(event) as AnomalyEvent;
+
+export function listAnomalies({ database, config }: View, query: AnomalyQuery): AnomalyList {
+  const { state = 'all', min_severity = 'info', filter = {} } = query;
+  checkNames(Object.keys(filter), scopeNames(config), 'filter');
+  const { from, to } = boundsOf(query);
+  const conditions = new Conditions()
+    .and('open = ?', state === 'all' ? undefined : Number(state === 'open'))
+    .and('severity >= ?', SEVERITIES.indexOf(min_severity))
+    .and('cause = ?', query.group)
+    .and('(open or time >= ?)', from)
+    .and('started < ?', to)
+    .matching(filter, 'scope');
+  const sql = `select event from view_anomalies where ${conditions.toString()}
+    order by open desc, open * severity desc, started desc, id`;
+  const { rows, next_offset } = readPage<{ event: string }>(database, sql, conditions.values, query);
+  return { anomalies: rows.map(parseEvent), next_offset };
+}
+
+export function latestEvent({ database }: View, { id }: { id: string }): AnomalyEvent {
+  const row = database
+    .prepare<[string], { event: string }>('select event from view_anomalies where id = ?')
+    .get(id);
+  if (!row) throw new NotFound(`There is no anomaly "${id}". It may be past service.retention.days.`);
+  return parseEvent(row);
+}
+
+export function readAnomaly(view: View, { id }: { id: string }): AnomalyDetail {
+  const anomaly = latestEvent(view, { id });
+  const { started_at, group, scope } = anomaly.data;
+  const from = Date.parse(started_at);
+  const to = anomaly.type === 'burnline.anomaly.resolved' ? Date.parse(anomaly.time) + 1 : undefined;
+  const latest = <Row>(columns: string, source: string, ...values: unknown[]): Row[] =>
+    view.database
+      .prepare<unknown[], Row>(`select ${columns} from ${source} order by rowid desc limit ${MAX_HISTORY}`)
+      .all(...values)
+      .reverse();
+  const actions = latest<ActionRow>(
+    '*',
+    'view_actions where anomaly = ? or (anomaly is null and time >= ? and time < ?)',
+    id,
+    from,
+    to ?? Infinity,
+  );
+  const dispatches = latest<{ event: string; exporter: string; time: number; error: string | null }>(
+    'event, exporter, time, error',
+    'view_dispatches where anomaly = ?',
+    id,
+  );
+  const related =
+    group === undefined ? [] : listAnomalies(view, { group, from, to, limit: MAX_HISTORY }).anomalies;
+  return {
+    anomaly,
+    events: latest<{ event: string }>('event', 'view_events where anomaly = ?', id).map(parseEvent),
+    dispatches: dispatches.map((dispatch) => ({ ...dispatch, time: formatTime(dispatch.time) })),
+    actions: actions
+      .map(parseAction)
+      .filter((action) => !action.scope || covers(action.scope, scope) || covers(scope, action.scope)),
+    related: related.filter(({ subject }) => subject !== id),
+  };
+}
+
+interface ActionRow {
+  time: number;
+  command: string;
+}
+
+function parseAction({ time, command }: ActionRow): RecordedAction {
+  return actionOf(JSON.parse(command) as Command, time);
+}
+
+export function actionOf(command: Command, time: number): RecordedAction {
+  const { id, action, by, reason } = command;
+  const duration = 'duration' in command ? command.duration : undefined;
+  return {
+    id,
+    action,
+    time: formatTime(time),
+    issued_at: formatTime(command.issuedAt),
+    by,
+    reason,
+    ...('anomaly' in command && { anomaly: command.anomaly }),
+    ...('scope' in command && { scope: command.scope }),
+    ...('verdict' in command && { verdict: command.verdict }),
+    ...(duration !== undefined && { until: formatTime(time + duration) }),
+  };
+}
+
+export function listActions({ database }: View, page: Page): ActionList {
+  const { rows, next_offset } = readPage<ActionRow>(
+    database,
+    'select * from view_actions order by rowid desc',
+    [],
+    page,
+  );
+  return { actions: rows.map(parseAction), next_offset };
+}
+
+export function listSilences({ database, now }: View, page: Page): SilenceList {
+  const sql = `select ends - (command ->> 'duration') as time, command from view_silences where ends > ? order by ends`;
+  const { rows, next_offset } = readPage<ActionRow>(database, sql, [now], page);
+  return { silences: rows.map(parseAction), next_offset };
+}
+
+export function listVerdicts({ database, config }: View, { filter = {}, ...page }: Selection): VerdictList {
+  checkNames(Object.keys(filter), scopeNames(config), 'filter');
+  const conditions = new Conditions().matching(filter, 'scope');
+  const sql = `select event from view_verdicts where ${conditions.toString()} order by rowid desc`;
+  const { rows, next_offset } = readPage<{ event: string }>(database, sql, conditions.values, page);
+  const events = rows.map(({ event }) => JSON.parse(event) as VerdictEvent);
+  return { verdicts: events.map(({ data, time }) => ({ ...data, since: time })), next_offset };
+}

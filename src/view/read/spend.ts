@@ -1,0 +1,122 @@
+// Finds the rows of spend that answer a question: the coarsest that fit its range, periods and dimensions.
+import type { Database } from 'better-sqlite3';
+import { DAY, formatTime, HOUR, MINUTE } from '../../core/records/time.ts';
+import { AGENTS, EVERYTHING, FRESH_LAYER, GRAINS, layerOf, QUARTER, smallestCube } from '../layers.ts';
+import type { Calendar } from './periods.ts';
+import { Conditions, type Filter, type Range } from './query.ts';
+
+/** With more keys than this, reading a slot whole is quicker than a seek for each. */
+const MAX_SEEKS = 1000;
+
+export const KEY_COLUMNS: readonly string[] = ['agent', 'customer'];
+
+const GRAIN_NAMES: Record<number, string> = {
+  [DAY]: 'UTC day',
+  [HOUR]: 'UTC hour',
+  [QUARTER]: 'quarter hour',
+};
+
+/** One stored minute, quarter, hour or day, and the start of the period in which it counts. */
+interface Slot {
+  /** Absent in the fresh layer. */
+  grain: number | undefined;
+  time: number;
+  period: number;
+}
+
+export interface Plan {
+  slots: Slot[];
+  notes: string[];
+}
+
+/** Walks down from days, into only those that hold spend and that the range or a period cuts through. */
+export function planSlots(database: Database, { from, to }: Required<Range>, calendar?: Calendar): Plan {
+  const horizons = new Map(database.prepare<[], [number, number]>('select * from view_horizons').raw().all());
+  const first = database
+    .prepare<[number, number], number | null>(
+      'select min(time) from view_spend where layer = ? and time >= ?',
+    )
+    .pluck();
+  const slots: Slot[] = [];
+  const notes = new Set<string>();
+
+  function* timesIn(layer: number, start: number, end: number): Generator<number> {
+    for (
+      let time = first.get(layer, start);
+      typeof time === 'number' && time < end;
+      time = first.get(layer, time + 1)
+    ) {
+      yield time;
+    }
+  }
+
+  function walk(level: number, start: number, end: number): void {
+    const [grain = MINUTE, finer] = GRAINS.slice(level);
+    for (const time of timesIn(
+      layerOf(AGENTS, grain),
+      Math.max(start, from - grain + 1),
+      Math.min(end, to),
+    )) {
+      const period = calendar?.around(Math.max(time, from));
+      const isCut = time < from || time + grain > Math.min(to, period?.end ?? to);
+      const horizon = finer === undefined ? Infinity : (horizons.get(finer) ?? 0);
+      if (isCut && time >= horizon) {
+        walk(level + 1, time, time + grain);
+        continue;
+      }
+      if (isCut && finer !== undefined) {
+        notes.add(
+          `Spend before ${formatTime(horizon)} is kept by the ${GRAIN_NAMES[grain]}, and each counts where it begins.`,
+        );
+      }
+      if (time >= from) slots.push({ grain, time, period: period?.start ?? 0 });
+    }
+  }
+
+  walk(0, 0, to);
+  for (const time of timesIn(FRESH_LAYER, from, to)) {
+    slots.push({ grain: undefined, time, period: calendar?.around(time).start ?? 0 });
+  }
+  return { slots, notes: [...notes] };
+}
+
+export interface Source {
+  /** A `with` clause. */
+  head: string;
+  /** A `from` and a `where` clause, which give the columns of `view_spend` and `period`. */
+  body: string;
+  values: unknown[];
+}
+
+/** The rows of a plan that pass `filter`, from cubes that know `dimensions`. `narrow` adds a condition on keys. */
+export function sourceOf(
+  database: Database,
+  { slots }: Plan,
+  dimensions: readonly string[],
+  filter: Filter,
+  narrow?: [sql: string, value: unknown],
+): Source {
+  const needed = [...dimensions, ...Object.keys(filter)];
+  const cubes = new Set<number>();
+  const places = slots.map(({ grain, time, period }) => {
+    const cube = grain === undefined ? EVERYTHING : smallestCube(needed, grain);
+    cubes.add(cube.id);
+    return [grain === undefined ? FRESH_LAYER : layerOf(cube, grain), time, period];
+  });
+  const head = `with slots (layer, time, period) as materialized (
+    select value ->> 0, value ->> 1, value ->> 2 from json_each(?))`;
+  const body = 'from slots cross join view_spend using (layer, time)';
+  const conditions = new Conditions().matching(filter, 'dimensions', KEY_COLUMNS);
+  if (narrow) conditions.and(...narrow);
+  if (conditions.values.length === 0) return { head, body, values: [JSON.stringify(places)] };
+
+  const keys = database
+    .prepare(`select id from view_keys where cube in (${[...cubes].join()}) and ${conditions.toString()}`)
+    .pluck()
+    .all(...conditions.values);
+  return {
+    head,
+    body: `${body} where ${keys.length > MAX_SEEKS ? '+' : ''}key in (select value from json_each(?))`,
+    values: [JSON.stringify(places), JSON.stringify(keys)],
+  };
+}

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { action, mode } from '../../core/records/events.ts';
+import { paged, scope, time } from './common.ts';
+
+const budget = z.object({
+  budget: z.string(),
+  scope,
+  mode,
+  action: action.describe('What its level asks for now, whether or not it is enforced.'),
+  limit_usd: z.number(),
+  spent_usd: z.number(),
+  left_usd: z.number(),
+  period_start: time.nullable().describe('Null for a budget that never resets.'),
+  period_end: time.nullable(),
+  burn_rate: z.number().nullable().describe('At 1, the budget lasts exactly its period.'),
+  runs_out_at: time.nullable(),
+  updated_at: time,
+});
+
+export const budgetList = z.object({ budgets: z.array(budget).describe('The most used first.'), ...paged });
+
+export const shadowStopList = z.object({
+  rules: z
+    .array(z.object({ rule: z.string(), tasks: z.number(), saved_usd: z.number() }))
+    .describe('Each rule by itself. Two rules may have stopped the same task.'),
+  stops: z.array(
+    z.object({
+      rule: z.string(),
+      task: z.string().describe('For `/v1/tasks/{id}`.'),
+      task_id: z.string().nullable(),
+      trace_id: z.string().nullable(),
+      scope,
+      time,
+      action,
+      saved_usd: z.number().describe('What the task spent after it would have been stopped.'),
+    }),
+  ),
+  ...paged,
+});
+
+export type Budget = z.infer<typeof budget>;
+export type BudgetList = z.infer<typeof budgetList>;
+export type ShadowStopList = z.infer<typeof shadowStopList>;

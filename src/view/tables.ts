@@ -1,0 +1,84 @@
+import type { Database } from 'better-sqlite3';
+import { TOTALS_FIELDS } from '../core/records/totals.ts';
+
+// Tables that are written all the time are ordered by time first, so that a commit touches few pages.
+const TABLES = `
+  -- One set of dimension values in one cube.
+  create table if not exists view_keys (
+    id integer primary key, cube integer not null, hash integer not null, dimensions text not null,
+    agent text, customer text, last_day integer not null);
+  create index if not exists view_keys_by_hash on view_keys (hash);
+  create index if not exists view_keys_by_agent on view_keys (cube, agent);
+  create index if not exists view_keys_by_customer on view_keys (customer, cube);
+
+  create table if not exists view_spend (
+    layer integer, time integer, key integer, ${TOTALS_FIELDS.map((field) => `${field} integer`).join(', ')},
+    costs text not null, primary key (layer, time, key)) without rowid;
+
+  -- Before its horizon, a grain of spend is gone.
+  create table if not exists view_horizons (grain integer primary key, time integer not null);
+
+  create table if not exists view_tasks (
+    id integer primary key, hour integer not null, ended real not null, cost integer not null,
+    key integer not null, outcome text not null, session text, run text,
+    key_hash integer not null, id_hash integer, trace_hash integer, body blob not null);
+  create index if not exists view_tasks_by_cost on view_tasks (hour, cost, key, ended);
+  create index if not exists view_tasks_by_name on view_tasks (hour, key_hash, id_hash, trace_hash);
+
+  create table if not exists view_running (
+    task text primary key, task_id text, trace_id text, ended real not null, cost integer not null,
+    dimensions text not null, body blob not null);
+
+  create table if not exists view_unpriced (call text primary key, ended real not null, body blob not null);
+  create index if not exists view_unpriced_by_time on view_unpriced (ended);
+
+  create table if not exists view_series (
+    number integer primary key autoincrement, id text not null unique, detector text not null,
+    metric text not null, scope text not null, agent text, customer text,
+    state text, time integer not null default 0, body blob);
+  create index if not exists view_series_by_customer on view_series (customer, agent);
+
+  -- Lasting points are the first of each quarter hour, and all that are out of the ordinary.
+  create table if not exists view_points (
+    lasting integer, hour integer, series integer, time integer, state text,
+    observed real, expected real, low real, high real, primary key (lasting, hour, series, time)) without rowid;
+
+  create table if not exists view_anomalies (
+    id text primary key, open integer not null, severity integer not null, started real not null,
+    time real not null, cause text, scope text not null, event text not null);
+  create index if not exists view_anomalies_by_urgency on view_anomalies (open, started);
+  create index if not exists view_anomalies_by_cause on view_anomalies (cause);
+  create table if not exists view_events (anomaly text, id text, event text not null, unique (anomaly, id));
+  create table if not exists view_dispatches (
+    anomaly text, event text, exporter text, time real not null, error text, unique (anomaly, event, exporter));
+
+  create table if not exists view_verdicts (scope text primary key, event text not null);
+  create table if not exists view_actions (id text primary key, anomaly text, time real not null, command text not null);
+  create index if not exists view_actions_by_anomaly on view_actions (anomaly);
+  create table if not exists view_silences (scope text primary key, ends real not null, command text not null);
+
+  create table if not exists view_budgets (
+    budget text, scope text, used real not null, time real not null, body blob not null, primary key (budget, scope));
+  create table if not exists view_shadow_stops (
+    rule text, task text, scope text not null, time real not null, saved integer not null, body blob not null,
+    primary key (rule, task));
+  create index if not exists view_shadow_stops_by_time on view_shadow_stops (time);
+`;
+
+export function createTables(database: Database): void {
+  database.exec(TABLES);
+}
+
+/** FNV-1a, to find rows through a small index. Whoever looks one up compares the text as well. */
+export function hashOf(text: string): number {
+  let hash = 0x81_1c_9d_c5;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01_00_01_93);
+  return hash | 0;
+}
+
+/** The hours that have tasks, newest first, found with one seek each. */
+export const TASK_HOURS = `
+  task_hours (hour) as (
+    select max(hour) from view_tasks
+    union all
+    select (select max(hour) from view_tasks where hour < task_hours.hour) from task_hours where hour is not null)`;

@@ -1,0 +1,69 @@
+import type { Database, Statement } from 'better-sqlite3';
+import type { Command } from '../../core/records/commands.ts';
+import { scopeKey } from '../../core/records/dimensions.ts';
+import { type AnomalyEvent, SEVERITIES, type VerdictEvent } from '../../core/records/events.ts';
+import type { Dispatch } from '../../exporters/record.ts';
+
+/** Keeps anomalies with their history, verdicts, and what people did. */
+export class AnomalyWriter {
+  readonly #putAnomaly: Statement<unknown[]>;
+  readonly #putEvent: Statement<[string, string, string]>;
+  readonly #putDispatch: Statement<unknown[]>;
+  readonly #putVerdict: Statement<[string, string]>;
+  readonly #deleteVerdict: Statement<[string]>;
+  readonly #putAction: Statement<unknown[]>;
+  readonly #putSilence: Statement<[string, number, string]>;
+  readonly #deleteSilence: Statement<[string]>;
+  readonly #open: Statement<[], string>;
+
+  constructor(database: Database) {
+    this.#putAnomaly = database.prepare('replace into view_anomalies values (?, ?, ?, ?, ?, ?, ?, ?)');
+    this.#putEvent = database.prepare('replace into view_events values (?, ?, ?)');
+    this.#putDispatch = database.prepare('replace into view_dispatches values (?, ?, ?, ?, ?)');
+    this.#putVerdict = database.prepare('replace into view_verdicts values (?, ?)');
+    this.#deleteVerdict = database.prepare('delete from view_verdicts where scope = ?');
+    this.#putAction = database.prepare('replace into view_actions values (?, ?, ?, ?)');
+    this.#putSilence = database.prepare('replace into view_silences values (?, ?, ?)');
+    this.#deleteSilence = database.prepare('delete from view_silences where scope = ?');
+    this.#open = database.prepare<[], string>('select event from view_anomalies where open = 1').pluck();
+  }
+
+  anomaly(event: AnomalyEvent): void {
+    const { severity, peak_severity, started_at, group, scope } = event.data;
+    const open = event.type !== 'burnline.anomaly.resolved';
+    const text = JSON.stringify(event);
+    this.#putEvent.run(event.subject, event.id, text);
+    this.#putAnomaly.run(
+      event.subject,
+      Number(open),
+      SEVERITIES.indexOf(open ? severity : peak_severity),
+      Date.parse(started_at),
+      Date.parse(event.time),
+      group,
+      JSON.stringify(scope),
+      text,
+    );
+  }
+
+  dispatch({ anomaly, event, exporter, time, error }: Dispatch): void {
+    this.#putDispatch.run(anomaly, event, exporter, time, error);
+  }
+
+  verdict(event: VerdictEvent): void {
+    const scope = scopeKey(event.data.scope);
+    if (event.data.action === 'none') this.#deleteVerdict.run(scope);
+    else this.#putVerdict.run(scope, JSON.stringify(event));
+  }
+
+  command(command: Command, time: number): void {
+    const text = JSON.stringify(command);
+    this.#putAction.run(command.id, 'anomaly' in command ? command.anomaly : null, time, text);
+    if (command.action === 'unsilence') this.#deleteSilence.run(scopeKey(command.scope));
+    if (command.action === 'silence')
+      this.#putSilence.run(scopeKey(command.scope), time + command.duration, text);
+  }
+
+  open(): AnomalyEvent[] {
+    return this.#open.all().map((text) => JSON.parse(text) as AnomalyEvent);
+  }
+}

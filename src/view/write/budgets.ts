@@ -1,0 +1,48 @@
+import type { Database, Statement } from 'better-sqlite3';
+import type { BudgetState, ShadowStop } from '../../core/records/budget-state.ts';
+import { scopeKey } from '../../core/records/dimensions.ts';
+import { encode } from '../../store/codec.ts';
+
+const MAX_PENDING = 20_000;
+
+/** Keeps the state of each budget, and what shadow mode would have stopped. */
+export class BudgetWriter {
+  /** A budget changes with every call, so only the last change before a flush is written. */
+  readonly #pending = new Map<string, BudgetState>();
+  readonly #put: Statement<[string, string, number, number, Buffer]>;
+  readonly #delete: Statement<[string, string]>;
+  readonly #putStop: Statement<[string, string, string, number, number, Buffer]>;
+
+  constructor(database: Database) {
+    this.#put = database.prepare(`
+      insert into view_budgets values (?, ?, ?, ?, ?)
+      on conflict do update set used = excluded.used, time = excluded.time, body = excluded.body`);
+    this.#delete = database.prepare('delete from view_budgets where budget = ? and scope = ?');
+    this.#putStop = database.prepare('replace into view_shadow_stops values (?, ?, ?, ?, ?, ?)');
+  }
+
+  budget(state: BudgetState): void {
+    if (this.#pending.set(scopeKey(state.scope) + state.budget, state).size > MAX_PENDING) this.flush();
+  }
+
+  shadowStop(stop: ShadowStop): void {
+    this.#putStop.run(
+      stop.rule,
+      stop.taskKey,
+      JSON.stringify(stop.scope),
+      stop.time,
+      stop.saved,
+      encode(stop),
+    );
+  }
+
+  flush(): void {
+    for (const state of this.#pending.values()) {
+      const scope = scopeKey(state.scope);
+      if (state.gone) this.#delete.run(state.budget, scope);
+      else
+        this.#put.run(state.budget, scope, state.spent / Math.max(1, state.limit), state.time, encode(state));
+    }
+    this.#pending.clear();
+  }
+}

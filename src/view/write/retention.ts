@@ -1,0 +1,135 @@
+import type { Database } from 'better-sqlite3';
+import { DAY, floorTo, HOUR, MINUTE } from '../../core/records/time.ts';
+import { CUBES, GRAINS, layerOf, QUARTER } from '../layers.ts';
+import type { Retention } from '../settings.ts';
+import type { Keys } from './keys.ts';
+
+/** Rows that one call deletes from one table, so that no commit takes long. */
+const BATCH = 5000;
+
+/** A task that has been silent for so long was lost to a change of rules or of host. */
+const LONGEST_SILENT_TASK = 7 * DAY;
+
+/** Rows that age together. */
+interface Shelf {
+  /** The time of the oldest row. */
+  oldest(): number | undefined;
+  /** Deletes a batch of the rows before a time, and says how many. */
+  clear(before: number): number;
+}
+
+/** Deletes what is past its age, and then the oldest detail while the database is past its size. */
+export class Pruner {
+  readonly #database: Database;
+  readonly #retention: Retention;
+  readonly #keys: Keys;
+  readonly #ages: [Shelf, number][];
+  /** What may go early, the least missed first. */
+  readonly #detail: Shelf[][];
+  #sweptDay = 0;
+
+  constructor(database: Database, retention: Retention, keys: Keys) {
+    this.#database = database;
+    this.#retention = retention;
+    this.#keys = keys;
+    const { minutes, hours, days } = retention;
+    const tasks = this.#table('view_tasks', 'hour');
+    const points = this.#table('view_points', 'hour', 'lasting = 0');
+    const lastingPoints = this.#table('view_points', 'hour', 'lasting = 1');
+    const unpriced = this.#table('view_unpriced', 'ended');
+    const shadowStops = this.#table('view_shadow_stops', 'time');
+    const [byMinute, byQuarter, byHour] = [this.#spend(MINUTE), this.#spend(QUARTER), this.#spend(HOUR)];
+    this.#detail = [
+      [tasks, points, byMinute],
+      [lastingPoints, byQuarter, shadowStops],
+      [byHour, unpriced],
+    ];
+    this.#ages = [
+      [tasks, Math.min(retention.tasks, days)],
+      [points, minutes],
+      [byMinute, minutes],
+      [lastingPoints, hours],
+      [byQuarter, hours],
+      [byHour, hours],
+      [unpriced, hours],
+      [shadowStops, hours],
+      [this.#spend(DAY), days],
+    ];
+  }
+
+  /** Says whether more is left. */
+  prune(now: number): boolean {
+    for (const [shelf, age] of this.#ages) {
+      const before = floorTo(now - age, DAY);
+      if ((shelf.oldest() ?? before) < before && shelf.clear(before) > 0) return true;
+    }
+    return this.#sweep(now) || this.#shrink(now);
+  }
+
+  /** Tables with no index on age are read whole, so only once a day. */
+  #sweep(now: number): boolean {
+    const today = floorTo(now, DAY);
+    if (today === this.#sweptDay) return false;
+    const { hours, days } = this.#retention;
+    const horizon = floorTo(now - days, DAY);
+    const old = `select id from view_anomalies where open = 0 and time < ? order by id limit ${BATCH}`;
+    this.#run(`delete from view_events where anomaly in (${old})`, horizon);
+    this.#run(`delete from view_dispatches where anomaly in (${old})`, horizon);
+    const keys = this.#table('view_keys', 'last_day').clear(horizon);
+    if (keys > 0) this.#keys.forget();
+    const deleted = [
+      keys,
+      this.#run(`delete from view_anomalies where id in (${old})`, horizon),
+      this.#table('view_actions', 'time').clear(horizon),
+      this.#table('view_silences', 'ends').clear(now),
+      this.#table('view_series', 'time').clear(now - hours),
+      this.#table('view_running', 'ended').clear(now - LONGEST_SILENT_TASK),
+    ];
+    if (deleted.includes(BATCH)) return true;
+    this.#sweptDay = today;
+    return false;
+  }
+
+  /** The last hour always stays. */
+  #shrink(now: number): boolean {
+    const pragma = (name: string): number => this.#database.pragma(name, { simple: true }) as number;
+    const used = (pragma('page_count') - pragma('freelist_count')) * pragma('page_size');
+    if (used <= this.#retention.max_size_mb * 2 ** 20) return false;
+    for (const shelves of this.#detail) {
+      const oldest = Math.min(...shelves.map((shelf) => shelf.oldest() ?? Infinity));
+      const before = floorTo(oldest, HOUR) + HOUR;
+      if (before > now - HOUR) continue;
+      for (const shelf of shelves) shelf.clear(before);
+      return true;
+    }
+    return false;
+  }
+
+  #spend(grain: (typeof GRAINS)[number]): Shelf {
+    const layers = CUBES.filter(({ grains }) => grains.includes(grain)).map((cube) => layerOf(cube, grain));
+    const shelf = this.#table('view_spend', 'time', `layer in (${layers.join()})`);
+    return {
+      oldest: shelf.oldest,
+      clear: (before) => {
+        // Reports stop reading these rows before the first of them goes.
+        const raise = `insert into view_horizons values (${grain}, ?) on conflict do update set time = max(time, excluded.time)`;
+        this.#run(raise, before);
+        return shelf.clear(before);
+      },
+    };
+  }
+
+  #table(table: string, time: string, condition = 'true'): Shelf {
+    const oldest = this.#database
+      .prepare<[], number | null>(`select min(${time}) from ${table} where ${condition}`)
+      .pluck();
+    const clear = this.#database.prepare(
+      `delete from ${table} where ${condition} and ${time} < ? limit ${BATCH}`,
+    );
+    return { oldest: () => oldest.get() ?? undefined, clear: (before) => clear.run(before).changes };
+  }
+
+  #run(sql: string, time: number): number {
+    return this.#database.prepare(sql).run(time).changes;
+  }
+}
