@@ -112,7 +112,7 @@ export function advance(dossier: Dossier, surroundings: Surroundings): AnomalyEv
     const anomaly = (dossier.anomaly ??= open(dossier, signals, now));
     const labels = [anomaly.scope, ...active.map(({ scope }) => scope)].map(surroundings.labelsFor);
     const ranked = [...active.map((firing) => firing.labels), ...labels].reverse();
-    const silenced = active.every(({ scope }) => surroundings.isSilenced({ ...anomaly.scope, ...scope }));
+    const silenced = active.every(({ scope }) => surroundings.isSilenced(scope));
     restate(
       anomaly,
       contentOf(signals, anomaly.scope),
