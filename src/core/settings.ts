@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { anomaliesSettings } from './anomalies/settings.ts';
 import { breakersSettings, budgetsSettings, checkBudgets } from './budgets/settings.ts';
-import { checkDetectors, detectorsSettings } from './detectors/settings.ts';
+import { checkDetectors } from './detectors/checks.ts';
+import { detectorsSettings } from './detectors/settings.ts';
 import type { Problem } from './fields.ts';
 import { genaiSettings } from './genai/settings.ts';
 import { BUILT_IN_DIMENSIONS } from './records/dimensions.ts';

@@ -1,0 +1,152 @@
+// What is wrong with a rule that its schema alone cannot see.
+import { checkDimensions, type Problem } from '../fields.ts';
+import { HOUR } from '../records/time.ts';
+import { checkFleet } from './fleet/settings.ts';
+import { METRIC_NAMES, METRICS, type MetricName } from './measures/catalogue.ts';
+import { type Grain, isAdditive, type Metric } from './measures/metric.ts';
+import { lengthsOf, MAX_BUCKETS, MAX_ITEM_HISTORY, MAX_WINDOW_HISTORY, type Plan, planOf } from './plan.ts';
+import type { DetectorsSettings, RuleSettings } from './settings.ts';
+import { valueOfLimit } from './types/threshold.ts';
+import { USUAL_DEVIATIONS, USUAL_HISTORY } from './types/zscore.ts';
+
+type Complain = (key: string | Problem['path'], message: string, warning?: boolean) => void;
+
+const INSIDE_A_TASK = ['model', 'provider', 'tool', 'subagent'];
+const COUNTED = { call: 'calls', running_task: 'tasks', ended_task: 'tasks', window: 'windows' };
+
+function metricsWhere(suits: (metric: Metric, name: MetricName) => boolean): string {
+  return METRIC_NAMES.filter((name) => suits(METRICS[name], name)).join(', ');
+}
+
+function checkMetric(rule: RuleSettings, { metric, grain }: Plan, complain: Complain): void {
+  const atGrain = (other: Grain): string => metricsWhere(({ grains }) => grains.includes(other));
+  if (rule.type === 'burn_rate') {
+    if (!isAdditive(metric))
+      complain(
+        'metric',
+        `${rule.metric} is no amount that is used up; burn_rate takes ${metricsWhere(isAdditive)}`,
+      );
+    return;
+  }
+  if (!metric.grains.includes(grain)) {
+    const choices = `its grains are ${metric.grains.join(', ')}, and the metrics of ${grain} are ${atGrain(grain)}`;
+    complain('grain', `${rule.metric} does not suit the grain ${grain}; ${choices}`);
+  }
+  if (rule.metric === 'retry_cost_ratio' && (rule.type !== 'threshold' || rule.for || rule.history))
+    complain('metric', 'retry_cost_ratio suits only a threshold with no "for" and no "history"');
+  const gates = (other: Metric, name: MetricName): boolean =>
+    name !== 'retry_cost_ratio' && other.grains.includes(grain === 'call' ? grain : 'ended_task');
+  for (const name of Object.keys(rule.at_least) as MetricName[]) {
+    if (grain === 'window') complain('at_least', 'this is for tasks and calls; a window takes min_samples');
+    else if (!gates(METRICS[name], name))
+      complain(['at_least', name], `expected one of ${metricsWhere(gates)}`);
+  }
+}
+
+function checkTiming(rule: RuleSettings, plan: Plan, complain: Complain): void {
+  const { grain, every, persistence } = plan;
+  const counted = 'of' in persistence ? persistence.of : undefined;
+  if (counted && counted !== COUNTED[grain]) {
+    const hint = `write "${COUNTED[grain]}", or choose from ${metricsWhere(({ grains }) => grains.some((other) => COUNTED[other] === counted))}`;
+    complain('for', `${rule.metric} is judged by ${COUNTED[grain]} here, not by ${counted}; ${hint}`);
+  }
+  if (rule.for && grain === 'running_task')
+    complain('for', 'a running task is judged by itself; to count tasks, set the grain to ended_task');
+  if (grain !== 'window') {
+    for (const key of ['window', 'every', 'min_samples', 'season'] as const)
+      if (Reflect.get(rule, key) !== undefined)
+        complain(key, `this is for windows, and the grain here is ${grain}`);
+    if (grain !== 'running_task' && !rule.for && hasAction(rule))
+      complain(
+        'action',
+        'this stops nothing: the task has ended by then. Use running_task, or add "for" to stop the agent',
+        true,
+      );
+  } else if (lengthsOf(rule).some((length) => length % every !== 0))
+    complain('every', 'expected a duration that divides each window');
+  else if (plan.window / every > MAX_BUCKETS)
+    complain('every', `a window may hold at most ${MAX_BUCKETS} steps; expected a longer step`);
+  else if (plan.season && HOUR % plan.window !== 0)
+    complain('season', 'expected a window that divides an hour');
+}
+
+function hasAction(rule: RuleSettings): boolean {
+  return [rule, ...('tiers' in rule ? rule.tiers : [])].some(({ action = 'none' }) => action !== 'none');
+}
+
+function checkHistory(rule: RuleSettings, plan: Plan, complain: Complain): void {
+  const most = plan.grain === 'window' ? MAX_WINDOW_HISTORY : MAX_ITEM_HISTORY;
+  if (plan.keep.count > most) complain('history', `expected at most ${most} ${COUNTED[plan.grain]}`);
+  if (plan.minHistory > plan.capacity)
+    complain(
+      'history',
+      `this holds ${plan.capacity} samples for a judgement, and min_history asks for ${plan.minHistory}`,
+    );
+  if (rule.type !== 'zscore') return;
+  if (rule.deviations < USUAL_DEVIATIONS)
+    complain('deviations', `below ${USUAL_DEVIATIONS}, healthy work fires often`, true);
+  const key = rule.min_history === undefined ? 'history' : 'min_history';
+  if (rule[key] !== undefined && Math.min(plan.capacity, rule.min_history ?? Infinity) < USUAL_HISTORY)
+    complain(key, `with fewer than ${USUAL_HISTORY} samples, σ is unreliable`, true);
+}
+
+function checkLimits(rule: RuleSettings & { type: 'threshold' }, { metric }: Plan, complain: Complain): void {
+  if (rule.above === undefined && rule.below === undefined && rule.tiers.length === 0)
+    complain([], 'expected "above", "below" or "tiers"');
+  for (const [index, level] of [rule, ...rule.tiers].entries()) {
+    const path = index === 0 ? [] : ['tiers', index - 1];
+    const [above, below] = [valueOfLimit(level.above), valueOfLimit(level.below)];
+    if (index > 0 && above === undefined && below === undefined)
+      complain(path, 'expected "above" or "below"');
+    if (above !== undefined && below !== undefined && below >= above)
+      complain([...path, 'below'], 'expected less than "above", or every value would fire');
+    for (const [key, value, side] of [
+      ['above', above, 'spike'],
+      ['below', below, 'drop'],
+    ] as const) {
+      if (value === undefined) continue;
+      const mayBeZero = key === 'above' && metric.oftenZero;
+      const say = (message: string): void => complain([...path, key], message);
+      if (typeof level[key] === 'object' && metric.unit !== 'seconds')
+        say(`${rule.metric} is no duration; expected a plain number`);
+      else if (value < 0 || (value === 0 && !mayBeZero))
+        say(`expected a limit ${mayBeZero ? 'of 0 or more' : 'above 0'}`);
+      else if (metric.unit === 'share' && value > 1) say('expected a share from 0 to 1, such as 0.8 for 80%');
+      else if (![side, 'both', undefined].includes(rule.direction))
+        say(`this watches for a ${side}, and the direction is ${rule.direction}`);
+    }
+  }
+}
+
+function checkRule(id: string, rule: RuleSettings, dimensions: readonly string[]): Problem[] {
+  const plan = planOf(rule);
+  const problems: Problem[] = [];
+  const complain: Complain = (key, message, warning = false) =>
+    void problems.push({ path: ['detectors', id, ...[key].flat()], message, warning });
+  checkMetric(rule, plan, complain);
+  if (problems.length > 0) return problems;
+  checkTiming(rule, plan, complain);
+  checkHistory(rule, plan, complain);
+  if (rule.type === 'threshold') checkLimits(rule, plan, complain);
+  const ofLedger = plan.grain === 'window' && plan.metric.ofTotals !== undefined;
+  const unavailable = ofLedger ? [] : plan.grain === 'call' ? ['tool'] : INSIDE_A_TASK;
+  const named = { by: rule.by, where: Object.keys(rule.where), classes: Object.keys(rule.classes) };
+  for (const [key, names] of Object.entries(named)) {
+    problems.push(...checkDimensions(names, dimensions, ['detectors', id, key]));
+    for (const name of names.filter((other) => unavailable.includes(other))) {
+      const choices = metricsWhere(({ ofTotals }) => ofTotals !== undefined);
+      complain(
+        key,
+        `a ${plan.grain === 'call' ? 'call' : 'task'} has no one ${name}; the metrics whose windows do are ${choices}`,
+      );
+    }
+  }
+  return problems;
+}
+
+export function checkDetectors(settings: DetectorsSettings, dimensions: readonly string[]): Problem[] {
+  return [
+    ...checkFleet(settings, dimensions),
+    ...Object.entries(settings.own).flatMap(([id, rule]) => checkRule(id, rule, dimensions)),
+  ];
+}

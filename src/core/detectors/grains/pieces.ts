@@ -1,0 +1,59 @@
+// What one ended task or ledger entry adds to a window.
+import type { LedgerEntry, SettledTask } from '../../records/facts.ts';
+import { floorTo } from '../../records/time.ts';
+import { costOf } from '../../records/totals.ts';
+import { addValue } from '../../rollup/histogram.ts';
+import { addTask, emptyProfile } from '../../rollup/profile.ts';
+import { exemplarOf } from '../explain/items.ts';
+import { METRICS } from '../measures/catalogue.ts';
+import { optionsOf } from '../measures/measure.ts';
+import type { Rule } from '../rule.ts';
+import type { Bucket } from './bucket.ts';
+
+const CAUSE_DIMENSIONS = ['tool', 'model', 'version', 'customer', 'subagent', 'agent'];
+
+export function createPieces(rule: Rule): (fact: SettledTask | LedgerEntry) => Bucket | undefined {
+  const { metric, every, by, detector } = rule;
+  const options = optionsOf(rule.settings);
+  const causeDimensions = CAUSE_DIMENSIONS.filter((name) => !by.includes(name));
+  // Spend that was scaled up for sampling is an estimate, and no estimate stops an agent.
+  const seenOnly = metric === METRICS.spend && detector.tiers.some(({ action }) => action !== 'none');
+
+  function ofTask(task: SettledTask): Bucket | undefined {
+    const fraction = task.revision === 1 && !task.retracted && metric.ofTask?.(task, options);
+    if (!fraction) return undefined;
+    const { weight } = task;
+    return {
+      start: floorTo(task.end, every),
+      top: fraction[0] * weight,
+      bottom: fraction[1] * weight,
+      samples: 1,
+      profile: addTask(emptyProfile(), task, weight),
+      exemplars: [exemplarOf(task)],
+      ...(typeof metric.window === 'number' && { histogram: histogramOf(fraction[0], weight) }),
+    };
+  }
+
+  function ofEntry({ minute, dimensions, totals, seenCost }: LedgerEntry): Bucket | undefined {
+    const [measured = 0, bottom = 0] = metric.ofTotals?.(totals) ?? [];
+    const top = seenOnly && costOf(totals) !== 0 ? seenCost : measured;
+    if (top === 0 && bottom === 0) return undefined;
+    const parts = new Map<string, number>();
+    for (const name of causeDimensions) if (dimensions[name]) parts.set(`${name}=${dimensions[name]}`, top);
+    return {
+      start: floorTo(minute, every),
+      top,
+      bottom,
+      samples: totals.modelCalls + totals.toolCalls,
+      parts,
+    };
+  }
+
+  return (fact) => (fact.kind === 'task' ? ofTask(fact) : ofEntry(fact));
+}
+
+function histogramOf(value: number, weight: number): Bucket['histogram'] {
+  const histogram = new Map<number, number>();
+  addValue(histogram, value, weight);
+  return histogram;
+}

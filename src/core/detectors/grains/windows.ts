@@ -1,0 +1,92 @@
+// Rules on windows: sums arrive all the time, and a series is judged once in each step.
+import type { Context, Operator } from '../../engine/operator.ts';
+import type { Table } from '../../engine/store.ts';
+import type { Control } from '../../records/commands.ts';
+import type { Scope } from '../../records/dimensions.ts';
+import type { LedgerEntry, SettledTask } from '../../records/facts.ts';
+import type { Signal } from '../../records/signals.ts';
+import { floorTo, MINUTE, SECOND } from '../../records/time.ts';
+import type { CoreSettings } from '../../settings.ts';
+import type { Rule } from '../rule.ts';
+import { note, routeControl } from '../series/notices.ts';
+import { findSeries, homeOf, openSeries, rest, save, seriesKey } from '../series/series.ts';
+import { addToBuckets, type Bucket } from './bucket.ts';
+import { judgeWindow } from './judge-window.ts';
+import { createPieces } from './pieces.ts';
+
+interface Piece {
+  kind: 'piece';
+  scope: Scope | 'orphan';
+  service: string | undefined;
+  bucket: Bucket;
+}
+
+/** What has arrived since the last step. It is kept apart, so that an arrival does not rewrite the history. */
+interface Inbox {
+  shape: string;
+  buckets: Bucket[];
+}
+
+export function createWindowRule(
+  rule: Rule,
+  { processors }: CoreSettings,
+): Operator<SettledTask | LedgerEntry | Control, Piece | Control, Signal> {
+  const { every, window } = rule;
+  // A task settles `lateness` after its end, and timers go before the messages of their moment.
+  const delay = processors.rollup.lateness + SECOND;
+  const longestSettling = processors.tasks.idle_timeout + delay + 5 * MINUTE;
+  const pieceOf = createPieces(rule);
+  const inboxes = ({ store }: Context<Signal>): Table<Inbox> => store.table(`${rule.id} inbox`);
+  const nextEnd = (now: number): number => floorTo(now - delay, every) + every;
+
+  function receive({ scope, service, bucket }: Piece, context: Context<Signal>): void {
+    if (scope === 'orphan') return context.publish({ kind: 'dropped', reason: 'orphan', count: 1 });
+    const end = nextEnd(context.now);
+    // A task that was abandoned, or lacked an ancestor, settles after its own window was judged.
+    const isJudged = bucket.start < end - window;
+    const settledLate = bucket.profile !== undefined && context.now - bucket.start <= longestSettling + every;
+    if (isJudged && !settledLate) return;
+    let key = seriesKey(scope);
+    let inbox = inboxes(context).get(key);
+    if (inbox?.shape !== rule.shape) {
+      const series = openSeries(rule, scope, context);
+      key = series.key;
+      inbox = inboxes(context).get(key);
+      if (inbox?.shape !== rule.shape) {
+        inbox = { shape: rule.shape, buckets: [] };
+        save(rule, Object.assign(series, { service }), end + delay, context);
+      }
+    }
+    addToBuckets(inbox.buckets, isJudged ? { ...bucket, start: end - every } : bucket);
+    inboxes(context).put(key, inbox);
+  }
+
+  return {
+    name: rule.id,
+    reads: [rule.metric.ofTotals ? 'ledger' : 'task', 'command', 'gap'],
+    route(record, send) {
+      if (record.kind === 'command' || record.kind === 'gap') return routeControl(record, send);
+      const scope = rule.scopeOf(record.dimensions);
+      const bucket = scope && pieceOf(record);
+      if (!scope || !bucket) return;
+      const piece: Piece = { kind: 'piece', scope, service: record.dimensions.service, bucket };
+      send(scope === 'orphan' ? '' : homeOf(scope), piece);
+    },
+    receive: (message, context) =>
+      message.kind === 'piece' ? receive(message, context) : note(rule, message, context),
+    wake(context) {
+      const arrived = inboxes(context).get(context.key)?.buckets ?? [];
+      inboxes(context).delete(context.key);
+      const series = findSeries(rule, context.key, context);
+      if (!series) return;
+      series.dueAt = Infinity;
+      if (arrived.length > 0) series.seenAt = context.now;
+      for (const bucket of arrived) addToBuckets(series.buckets, bucket);
+      const end = nextEnd(context.now) - every;
+      const goesOn = judgeWindow(rule, series, end, context);
+      series.buckets = series.buckets.filter(({ start }) => start >= end + every - window);
+      if (goesOn || series.buckets.length > 0) save(rule, series, end + every + delay, context);
+      else rest(rule, series, context);
+    },
+  };
+}

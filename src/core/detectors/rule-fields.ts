@@ -1,0 +1,77 @@
+// The keys that say what a rule of the user's own measures, and how it learns.
+import { z } from 'zod';
+import { duration } from '../fields.ts';
+import { DAY, MINUTE } from '../records/time.ts';
+import { commonFields, direction } from './common.ts';
+import { METRIC_NAMES } from './measures/catalogue.ts';
+import { GRAINS } from './measures/metric.ts';
+
+const patterns = z.union(
+  [z.string(), z.array(z.string()).min(1)],
+  'expected a pattern or a list of patterns',
+);
+
+export const positive = z.number().positive('expected a number above 0');
+
+export const minutes = duration.refine(
+  (length) => length >= MINUTE && length <= 7 * DAY && length % MINUTE === 0,
+  'expected whole minutes, from 1m to 7d',
+);
+
+export const ruleFields = {
+  metric: z.enum(METRIC_NAMES),
+  by: z
+    .union([z.string().transform((name) => [name]), z.array(z.string())])
+    .default(['agent'])
+    .describe('Each combination of values is a series. `environment` is always added.'),
+  missing: z.enum(['keep', 'skip']).default('keep').describe('What becomes of work that lacks a `by` value.'),
+  classes: z
+    .record(z.string(), z.record(z.string(), patterns))
+    .default({})
+    .describe('For a dimension, names that stand for several of its values. The first match wins.'),
+  every: minutes.optional().describe('How often a window is judged.'),
+  ...commonFields,
+};
+
+/** For the detectors that judge one value at a time. */
+export const valueFields = {
+  ...ruleFields,
+  grain: z.enum(GRAINS).optional(),
+  direction: direction.optional(),
+  window: minutes.optional(),
+  min_samples: z.int().min(0).optional().describe('A window with fewer tasks or calls is not judged.'),
+  at_least: z
+    .partialRecord(z.enum(METRIC_NAMES), positive)
+    .default({})
+    .describe('A task or call is judged only once these metrics have reached these values.'),
+  heavy: z
+    .strictObject({
+      output_per_mtok: positive.default(22.5).describe('A model whose output costs more than this is heavy.'),
+      models: patterns.optional().describe('These are heavy at any price.'),
+    })
+    .prefault({}),
+  history: z
+    .union(
+      [z.int().min(1), duration.transform((length) => ({ duration: length }))],
+      'expected a number of samples, or a duration such as 14d',
+    )
+    .optional(),
+};
+
+/** For the detectors that have a baseline. */
+export const baselineFields = {
+  ...valueFields,
+  min_history: z.int().min(1).optional().describe('With fewer earlier samples, nothing fires.'),
+  max_series: z.int().min(1).max(1_000_000).default(1000).describe('For each agent and environment.'),
+  season: z.enum(['hour_of_day', 'hour_of_week']).optional().describe('Compares a window with its own hour.'),
+  min_change: z.number().min(0).default(0).describe('The least change that fires, in the metric’s unit.'),
+  accept_after: duration.prefault('1d').describe('A change that lasts this long becomes the baseline.'),
+};
+
+/** For the detectors that score in units of spread. */
+export const spreadFields = {
+  ...baselineFields,
+  min_spread: z.number().min(0).default(0.05).describe('The least spread, as a share of the centre.'),
+  noise: z.number().min(0).optional().describe('The least spread of one sample, in the metric’s unit.'),
+  widen: z.boolean().default(true).describe('Whether a window with unusually few samples gets a wider band.'),
+};

@@ -1,0 +1,90 @@
+// Turns what a rule found into the signal that the anomalies stage reads.
+import { OTHER, pick, type Scope } from '../records/dimensions.ts';
+import type { Action, Reading } from '../records/events.ts';
+import type { Firing } from '../records/signals.ts';
+import { MINUTE } from '../records/time.ts';
+import type { Item } from './measures/measure.ts';
+import type { Rule } from './rule.ts';
+import type { Series } from './series/series.ts';
+import type { Assessment, Breach } from './types/detector.ts';
+
+const COOLDOWNS: Record<Action, number> = { none: 5 * MINUTE, stop_spawning: MINUTE, kill: 0 };
+/** Someone asked for these rules by name, so at equal severity they word the anomaly. */
+const RANK = 50;
+
+export type Account = Pick<Firing, 'summary' | 'factors' | 'causes' | 'excessUsd' | 'exemplars'>;
+
+/** A breach, with the figures that show it. */
+export interface Finding extends Breach, Pick<Assessment, 'expected' | 'score'> {
+  /** Null when there is nothing to divide by. */
+  observed: Reading['observed'];
+  samples: number;
+  window: number;
+}
+
+function firingOf(
+  { id, settings, detector }: Rule,
+  { tier, direction, observed, expected, score, samples, window }: Finding,
+  mayStop: boolean,
+): Omit<Firing, keyof Account | 'series' | 'about' | 'scope' | 'onset' | 'oneOff'> {
+  const { severity, action: asked } = detector.tiers[tier] ?? settings;
+  const action = mayStop ? asked : 'none';
+  return {
+    kind: 'firing',
+    rule: id,
+    severity,
+    action,
+    mode: settings.mode,
+    labels: settings.labels,
+    cooldown: settings.cooldown ?? COOLDOWNS[action],
+    rank: RANK,
+    reading: {
+      detector: id,
+      metric: settings.metric,
+      direction,
+      observed,
+      expected,
+      score: Math.round(100 * score) / 100,
+      samples: Math.round(samples),
+      window_s: Math.round(window / 1000),
+    },
+  };
+}
+
+export function seriesFiring(rule: Rule, series: Series, finding: Finding, account: Account): Firing {
+  const { key, scope, service, incident } = series;
+  // A verdict on "no customer" or on "(other)" would stop everyone, or no one.
+  const isKnown = rule.settings.by.every((name) => (scope[name] ?? OTHER) !== OTHER);
+  return {
+    ...firingOf(rule, finding, isKnown),
+    ...account,
+    series: key,
+    about: 'agent',
+    scope: scope.agent === undefined || service === undefined ? scope : { service, ...scope },
+    onset: incident?.onset ?? 0,
+    oneOff: false,
+  };
+}
+
+export function taskScope({ dimensions, taskId, traceId }: Item): Scope {
+  const known = { ...dimensions, task_id: taskId, trace_id: traceId };
+  return pick(known, Object.keys(known));
+}
+
+export interface TaskSignal {
+  series: string;
+  onset: number;
+  oneOff: boolean;
+  mayStop: boolean;
+}
+
+export function taskFiring(
+  rule: Rule,
+  item: Item,
+  signal: TaskSignal,
+  finding: Finding,
+  account: Account,
+): Firing {
+  const { mayStop, ...rest } = signal;
+  return { ...firingOf(rule, finding, mayStop), ...account, ...rest, about: 'task', scope: taskScope(item) };
+}
