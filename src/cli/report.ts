@@ -1,3 +1,99 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Files } from '../files/index.ts';
+import { UsageError } from '../support/errors.ts';
+import { printNote } from '../support/terminal.ts';
+import type { Report } from '../view/shapes/report.ts';
+import { addClientOptions, type ClientOptions, connect } from './client.ts';
 
-export function addReportCommands(_program: Command): void {}
+interface ReportOptions extends ClientOptions {
+  by: string[];
+  where: Record<string, string>;
+  from?: string;
+  to?: string;
+  timeZone?: string;
+  json?: boolean;
+  csv?: boolean;
+}
+
+function addNames(text: string, earlier: string[]): string[] {
+  return [...earlier, ...text.split(',').map((name) => name.trim())].filter(Boolean);
+}
+
+function addFilter(text: string, earlier: Record<string, string>): Record<string, string> {
+  const [, name, value = ''] = /^\s*([^=\s]+)\s*=(.*)$/s.exec(text) ?? [];
+  if (name === undefined)
+    throw new InvalidArgumentError('Expected a dimension and a value, such as customer=acme.');
+  if (Object.hasOwn(earlier, name))
+    throw new InvalidArgumentError(`Give one value for ${name}, or use --by ${name}.`);
+  return { ...earlier, [name]: value };
+}
+
+async function fromService(options: ReportOptions): Promise<Report> {
+  const { by, where, from, to, timeZone } = options;
+  const client = await connect(options);
+  const query = { ...where, by: by.join(',') || undefined, from, to, time_zone: timeZone };
+  const report = await client.get<Report>('/v1/report', query);
+  while (report.next_offset !== null) {
+    const page = await client.get<Report>('/v1/report', { ...query, offset: report.next_offset });
+    report.groups = report.groups.concat(page.groups);
+    report.next_offset = page.next_offset;
+  }
+  return report;
+}
+
+async function fromFiles(paths: string[], options: ReportOptions): Promise<{ report: Report; files: Files }> {
+  const [{ loadConfig }, { Files }, { reportOnFiles }, { rangeOf }, { checkReportQuery }] = await Promise.all(
+    [
+      import('../config/load.ts'),
+      import('../files/index.ts'),
+      import('../hosts/replay/report.ts'),
+      import('../api/parameters.ts'),
+      import('../view/report.ts'),
+    ],
+  );
+  const config = loadConfig(options.config);
+  const { by, where: filter, timeZone = config.service.time_zone } = options;
+  // The zone is checked before times are read in it.
+  checkReportQuery(config, { timeZone });
+  const files = new Files(paths, config);
+  return {
+    report: await reportOnFiles(files, config, { by, filter, timeZone, ...rangeOf(options, timeZone) }),
+    files,
+  };
+}
+
+async function runReport(paths: string[], options: ReportOptions, command: Command): Promise<void> {
+  if (paths.length > 0 && command.getOptionValueSource('url') === 'cli')
+    throw new UsageError('Give files or --url, not both.');
+  const { report, files } =
+    paths.length > 0 ? await fromFiles(paths, options) : { report: await fromService(options) };
+  const { caveatsOf, formatReport } = await import('./report-table.ts');
+  if (options.json) process.stdout.write(`${JSON.stringify(report, null, 2)}\n`);
+  else if (options.csv) process.stdout.write((await import('../view/csv.ts')).reportToCsv(report));
+  else process.stdout.write(formatReport(report));
+  if (options.json || options.csv) caveatsOf(report).forEach(printNote);
+  files?.finish();
+}
+
+export function addReportCommands(program: Command): void {
+  const command = program
+    .command('report')
+    .description('cost and counts, from files or from the running service')
+    .argument('[files...]', 'files or folders of spans or summary lines; - is standard input')
+    .addOption(
+      new Option('--by <names>', 'dimensions, and one of minute, hour, day and month, with commas between')
+        .argParser(addNames)
+        .default([], 'none'),
+    )
+    .addOption(
+      new Option('--where <name=value>', 'only this value of a dimension')
+        .argParser(addFilter)
+        .default({}, 'all'),
+    )
+    .option('--from <time>', 'a date, or a time in RFC 3339')
+    .option('--to <time>', 'exclusive')
+    .option('--time-zone <zone>', 'for periods and dates; by default, service.time_zone')
+    .addOption(new Option('--json', 'print JSON').conflicts('csv'))
+    .option('--csv', 'print CSV');
+  addClientOptions(command).action(runReport);
+}

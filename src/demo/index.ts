@@ -1,13 +1,11 @@
-import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseConfig } from '../config/load.ts';
 import { HOUR, MINUTE } from '../core/records/time.ts';
 import { startService } from '../hosts/service.ts';
 import { Failure } from '../support/errors.ts';
-import { listen } from '../support/listen.ts';
+import { freeEndpoint } from '../support/listen.ts';
 import { createLog } from '../support/log.ts';
 import { SimulatedAgents } from './agents.ts';
 import { feed } from './feed.ts';
@@ -32,11 +30,11 @@ export async function runAgents(endpoint: string, signal: AbortSignal): Promise<
 export async function runDemo(signal: AbortSignal): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'burnline-demo-'));
   try {
-    const otlp = await freeEndpoint(4318);
+    const otlp = await freeEndpoint('localhost:4318');
     const config = parseConfig({
       ...DEMO_RULES,
       receivers: { otlp: { protocols: { http: { endpoint: otlp } } } },
-      service: { data_dir: folder, api: { endpoint: await freeEndpoint(4319) } },
+      service: { data_dir: folder, api: { endpoint: await freeEndpoint('localhost:4319') } },
     });
     const service = await startService(config, createLog(config.service.log));
     const ended = new AbortController();
@@ -52,13 +50,4 @@ export async function runDemo(signal: AbortSignal): Promise<void> {
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
-}
-
-async function freeEndpoint(preferredPort: number): Promise<string> {
-  const probe = createServer();
-  const endpoint = await listen(probe, `localhost:${preferredPort}`, '').catch(() =>
-    listen(probe, 'localhost:0', ''),
-  );
-  await once(probe.close(), 'close');
-  return endpoint;
 }

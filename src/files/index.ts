@@ -3,7 +3,7 @@ import type { Config } from '../config/schema.ts';
 import type { WantedKeys } from '../core/records/span.ts';
 import { type LineOptions, lineOptionsOf } from '../lines/summary.ts';
 import { Failure } from '../support/errors.ts';
-import { printable } from '../support/terminal.ts';
+import { printNote } from '../support/terminal.ts';
 import { Findings } from './findings.ts';
 import { type Contents, FormatReader } from './formats.ts';
 import { findFiles, type FoundFile, STDIN } from './paths.ts';
@@ -56,7 +56,7 @@ export class Files {
   /** Prints the notes, and throws a `Failure` that lists the problems if there are any. */
   finish(): void {
     this.progress.clear();
-    for (const note of this.notes.splice(0)) process.stderr.write(`burnline: note: ${printable(note)}\n`);
+    this.notes.splice(0).forEach(printNote);
     if (this.problems.length > 0)
       throw new Failure([...this.problems, 'The results hold only what could be read.']);
   }

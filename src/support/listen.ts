@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import type { AddressInfo, Server } from 'node:net';
+import { type AddressInfo, createServer, type Server } from 'node:net';
 import { z } from 'zod';
 import { Failure, messageOf } from './errors.ts';
 
@@ -28,4 +28,14 @@ export async function listen(server: Server, address: string, setting: string): 
     );
   }
   return address.replace(/\d+$/, String((server.address() as AddressInfo).port));
+}
+
+/** The endpoint itself if its port is free, or else the same host with a port that is. */
+export async function freeEndpoint(preferred: string): Promise<string> {
+  const probe = createServer();
+  const free = await listen(probe, preferred, 'another endpoint').catch(() =>
+    listen(probe, preferred.replace(/\d+$/, '0'), 'another endpoint'),
+  );
+  await once(probe.close(), 'close');
+  return free;
 }

@@ -16,3 +16,19 @@ export function formatTable(rows: readonly (readonly string[])[], textColumns: n
     column < textColumns ? cell.padEnd(widths[column] ?? 0) : cell.padStart(widths[column] ?? 0);
   return cells.map((row) => `${row.map(pad).join('  ').trimEnd()}\n`).join('');
 }
+
+/** Something that the user should know, and that is no part of the data on stdout. */
+export function printNote(note: string): void {
+  process.stderr.write(`burnline: note: ${printable(note)}\n`);
+}
+
+const counts = new Intl.NumberFormat('en-US');
+
+export function formatCount(count: number): string {
+  return counts.format(count);
+}
+
+/** Such as `1 task` or `1,200 tasks`. */
+export function plural(count: number, one: string, many = `${one}s`): string {
+  return `${formatCount(count)} ${count === 1 ? one : many}`;
+}

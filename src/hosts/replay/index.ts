@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { type Config, coreSettingsOf } from '../../config/schema.ts';
 import { Core } from '../../core/core.ts';
 import type { Output } from '../../core/records/outputs.ts';
@@ -9,14 +10,16 @@ import { describeDrops, orderedInputs, Timeline } from './inputs.ts';
 export async function replayFiles(
   files: Files,
   config: Config,
-  onOutputs: (outputs: readonly Output[], time: number) => void | Promise<void>,
+  onOutputs: (outputs: readonly Output[], time: number) => void,
 ): Promise<void> {
   const core = new Core(coreSettingsOf(config));
   const drops = new Map<string, number>();
   const handOver = async (outputs: readonly Output[]): Promise<void> => {
     for (const output of outputs)
       if (output.kind === 'dropped') drops.set(output.reason, (drops.get(output.reason) ?? 0) + output.count);
-    await onOutputs(outputs, core.time);
+    onOutputs(outputs, core.time);
+    // Lets a signal, or a reader that has closed the pipe, end the work.
+    await setImmediate();
   };
   for await (const input of orderedInputs(files, config)) await handOver(core.process(input));
   await handOver(core.finish());
