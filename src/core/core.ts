@@ -79,7 +79,7 @@ export class Core {
     const from = this.#time;
     const to = Math.min(latest, from + tasks.idle_timeout + rollup.lateness + 3 * MINUTE);
     return [
-      ...this.process({ time: from, items: [{ kind: 'gap', from, to }] }),
+      ...this.process({ time: from, items: [{ kind: 'gap', from, to, final: true }] }),
       ...this.process({ time: to, items: [] }),
     ];
   }

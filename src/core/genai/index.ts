@@ -1,6 +1,34 @@
-import type { Span } from '../records/span.ts';
-import type { Step } from '../records/step.ts';
+import { Prices } from '../pricing/index.ts';
+import type { Outcome } from '../records/facts.ts';
+import { type Span, SpanKind } from '../records/span.ts';
+import type { Marks, Step } from '../records/step.ts';
+import { DAY } from '../records/time.ts';
+import { compilePatterns } from '../where.ts';
+import type { Dialect } from './dialect.ts';
+import { DIALECT_KEYS, dialectOf, fieldsOf } from './dialects/index.ts';
+import { DimensionReader } from './dimensions.ts';
+import type { Fields } from './fields.ts';
+import { identify, isNeverBilled } from './identify.ts';
+import { MeterReader } from './meter.ts';
+import { weightOf } from './sampling.ts';
 import type { GenaiSettings } from './settings.ts';
+import type { Count } from './usage.ts';
+
+const EARLIEST = Date.UTC(2000, 0);
+const MAX_DURATION = 366 * DAY;
+/** Start and end can come from two clocks of one machine, which round differently. */
+const CLOCK_ROUNDING = 10;
+const PARENT_IS_REMOTE = 0x200;
+
+/** A class name or a code. Anything else in its place could be a message, which can quote a prompt. */
+const ERROR_TYPE = /^[\w.:$-]{1,128}$/;
+
+const OUTCOME_WORDS = new Map<string, Outcome>([
+  ...['completed', 'success', 'succeeded', 'ok'].map((word) => [word, 'completed'] as const),
+  ...['failed', 'failure', 'error'].map((word) => [word, 'failed'] as const),
+  ...['interrupted', 'cancelled', 'canceled'].map((word) => [word, 'interrupted'] as const),
+  ['abandoned', 'abandoned'],
+]);
 
 export interface SpanReader {
   readonly wanted: ReadonlySet<string>;
@@ -8,9 +36,90 @@ export interface SpanReader {
    * Gives nothing for a span that is refused or ignored. `count` hears the reason for that, and for any
    * figure that was left out. A span that ends after `latest` has an impossible time.
    */
-  read(span: Span, latest: number, count: (reason: string) => void): Step | undefined;
+  read(span: Span, latest: number, count: Count): Step | undefined;
 }
 
-export function createSpanReader(_settings: GenaiSettings): SpanReader {
-  throw new Error('Not built yet.');
+export function createSpanReader(settings: GenaiSettings): SpanReader {
+  const dimensions = new DimensionReader(settings);
+  const meters = new MeterReader(new Prices(settings.prices), settings.prices.reported_costs);
+  const isIgnored = settings.ignore_scopes.length > 0 ? compilePatterns(settings.ignore_scopes) : () => false;
+
+  const refusal = (span: Span, latest: number): string | undefined => {
+    if (isIgnored(span.scope)) return 'ignored_scope';
+    if (span.traceId === '' || span.spanId === '') return 'missing_id';
+    const duration = span.end - span.start;
+    const possible =
+      span.start >= EARLIEST && span.end <= latest && duration >= -CLOCK_ROUNDING && duration <= MAX_DURATION;
+    return possible ? undefined : 'impossible_time';
+  };
+
+  const marksOf = (span: Span, fields: Fields, dialect: Dialect, count: Count): Marks | undefined => {
+    const own = dimensions.read(span.attributes);
+    const agent = dialect.agent?.(span) ?? fields.text('agent');
+    const taskId = fields.text('taskId');
+    const retryOf = fields.text('retryOf');
+    const word = fields.text('outcome');
+    const outcome = word === undefined ? undefined : OUTCOME_WORDS.get(word.toLowerCase());
+    if (word !== undefined && !outcome) count('unknown_outcome');
+    let marks: Marks | undefined;
+    if (own) (marks ??= {}).dimensions = own;
+    if (agent) (marks ??= {}).agent = agent;
+    if (taskId) (marks ??= {}).taskId = taskId;
+    if (retryOf) (marks ??= {}).retryOf = retryOf;
+    if (outcome) (marks ??= {}).outcome = outcome;
+    return marks;
+  };
+
+  return {
+    wanted: new Set([...DIALECT_KEYS, ...dimensions.wanted]),
+    read(span, latest, count) {
+      const reason = refusal(span, latest);
+      if (reason) return void count(reason);
+      const { dialect, source } = dialectOf(span);
+      const fields = fieldsOf(span, dialect);
+      const { role, name } = identify(span, fields, dialect);
+      if (role === 'marker') return void count('ignored_marker');
+      const weight = weightOf(span.traceState);
+      if (weight === undefined) count('absurd_sampling_rate');
+      return {
+        kind: 'step',
+        traceId: span.traceId,
+        spanId: span.spanId,
+        parentId: span.parentId,
+        start: Math.min(span.start, span.end),
+        end: span.end,
+        role,
+        name,
+        source,
+        entry:
+          span.kind === SpanKind.server ||
+          span.kind === SpanKind.consumer ||
+          (span.flags & PARENT_IS_REMOTE) !== 0,
+        error: errorOf(span, fields),
+        callId:
+          role === 'model'
+            ? fields.text('responseId')
+            : role === 'tool'
+              ? fields.text('toolCallId')
+              : undefined,
+        weight: weight ?? 1,
+        resource: dimensions.ofResource(span.resource),
+        marks: marksOf(span, fields, dialect, count),
+        meter:
+          role === 'tool'
+            ? meters.tool(span, fields, name, count)
+            : isNeverBilled(fields)
+              ? undefined
+              : meters.model(span, fields, dialect, role === 'model', count),
+      };
+    },
+  };
+}
+
+function errorOf(span: Span, fields: Fields): string | undefined {
+  const type = fields.text('errorType');
+  if (!span.error && type === undefined) return undefined;
+  return (
+    [type, span.exceptionType].find((name) => name && name !== '_OTHER' && ERROR_TYPE.test(name)) ?? 'Error'
+  );
 }

@@ -1,4 +1,48 @@
 import { z } from 'zod';
+import { pricesSettings } from '../pricing/settings.ts';
 
-export const genaiSettings = z.strictObject({ dimensions: z.record(z.string(), z.unknown()).default({}) });
+const MAX_DIMENSIONS = 20;
+
+/** These come from the shape of a trace, or mean something else in a scope or a report. */
+const RESERVED = 'subagent model provider tool task_id trace_id budget minute hour day month'.split(' ');
+
+const source = z.union(
+  [
+    z.string().min(1),
+    z.strictObject({
+      attribute: z.string().min(1),
+      json_key: z.string().min(1).describe('A key, or a dotted path, in the JSON that the attribute holds.'),
+    }),
+  ],
+  'expected an attribute name, or { attribute, json_key }',
+);
+
+const dimensionName = z
+  .string()
+  .regex(/^[a-z][a-z0-9_]{0,63}$/, 'expected a name in snake case, such as cost_center')
+  .refine(
+    (name) => !RESERVED.includes(name) && !(name in Object.prototype),
+    `expected a name other than ${RESERVED.join(', ')} or constructor`,
+  );
+
+export const genaiSettings = z.strictObject({
+  dimensions: z
+    .record(
+      dimensionName,
+      z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(source)),
+    )
+    .refine(
+      (all) => Object.keys(all).length <= MAX_DIMENSIONS,
+      `expected at most ${MAX_DIMENSIONS} dimensions`,
+    )
+    .default({})
+    .describe('The attributes that give each dimension. The first one present wins.'),
+  ignore_scopes: z
+    .array(z.string().min(1))
+    .default([])
+    .describe('Instrumentation scopes, or patterns, whose spans are left out.'),
+  prices: pricesSettings.prefault({}),
+});
+
 export type GenaiSettings = z.output<typeof genaiSettings>;
+export type DimensionSource = z.output<typeof source>;

@@ -24,6 +24,8 @@ export interface Gap {
   kind: 'gap';
   from: number;
   to: number;
+  /** The input has ended, so no task need wait for spans that the gap may have held back. */
+  final?: boolean;
 }
 
 /** These pass through every stage, in order with the data. */

@@ -1,5 +1,73 @@
 import type { Dimensions } from './dimensions.ts';
-import type { Usage } from './facts.ts';
+import type { Outcome, Usage } from './facts.ts';
+import type { Nanos } from './money.ts';
+
+/**
+ * - `agent`: one run of an agent or workflow.
+ * - `wrapper`: a framework's frame around a run. The first agent inside names it.
+ * - `chain`: a task if nothing like it is above it, and otherwise plumbing.
+ * - `link`: anything else. It only joins a child to its ancestors.
+ */
+export type Role = 'model' | 'tool' | 'agent' | 'wrapper' | 'chain' | 'link';
+
+/** Parts of a call's usage that have a rate of their own. */
+export interface Extras {
+  cacheWrite1h?: number;
+  audioInput?: number;
+  audioCacheRead?: number;
+  audioOutput?: number;
+  imageOutput?: number;
+  webSearches?: number;
+}
+
+/** Where a call went, as its span tells it. */
+export interface Route {
+  requestModel: string | undefined;
+  responseModel: string | undefined;
+  provider: string | undefined;
+  host: string | undefined;
+  /** `batch`, `flex`, `priority` and the like; absent for the standard one. */
+  serviceTier: string | undefined;
+}
+
+/** All that a price depends on, but for the time. */
+export interface Quote extends Route {
+  usage: Usage;
+  extras: Extras | undefined;
+  /** The usage is a sum over this many calls; 0 when nobody knows how many. */
+  calls: number;
+}
+
+/** Whose figure a cost is, the weakest first. `declared` is `burnline.cost.usd`. */
+export const COST_BASES = ['catalogue', 'reported', 'configured', 'declared'] as const;
+
+export interface Price {
+  cost: Nanos;
+  /** The parts of `cost` for cache reads and for output. */
+  cacheReadCost: Nanos;
+  outputCost: Nanos;
+  basis: (typeof COST_BASES)[number];
+}
+
+/** What a span says was used. On an agent or a link, it may only repeat what is below. */
+export interface Meter {
+  model: string | undefined;
+  provider: string | undefined;
+  usage: Usage | undefined;
+  price: Price | undefined;
+  /** Kept only while the usage has no price. */
+  quote: Quote | undefined;
+}
+
+/** What a span says about itself and all that is below it. */
+export interface Marks {
+  dimensions?: Dimensions;
+  /** The agent that it works for. */
+  agent?: string;
+  taskId?: string;
+  retryOf?: string;
+  outcome?: Outcome;
+}
 
 /** A span in no dialect, priced, with no prompt left in it. This is what the journal holds. */
 export interface Step {
@@ -9,6 +77,23 @@ export interface Step {
   parentId: string;
   start: number;
   end: number;
+  role: Role;
+  /** The agent's or tool's name. */
+  name: string | undefined;
+  /** Tells instrumentations apart: two spans for one call come from two sources. */
+  source: number;
+  /** A request from another process begins here, so its parent may never reach us. */
+  entry: boolean;
+  /** The type of its error; absent when it had none. */
+  error: string | undefined;
+  /** The response id or tool call id. */
+  callId: string | undefined;
+  /** How many spans it stands for under sampling; 1 without. */
+  weight: number;
+  /** The dimensions that its resource gives. */
+  resource: Dimensions;
+  marks: Marks | undefined;
+  meter: Meter | undefined;
 }
 
 /** A call that had no price, kept so that it can be priced afterwards. */
@@ -18,11 +103,18 @@ export interface UnpricedCall {
   key: string;
   /** The call has a price now, or was not a real call: forget it. */
   gone: boolean;
+  /** With `gone`: its cost, when its task is too old to be revised. The ledger is corrected all the same. */
+  lateCost?: Nanos;
+  /** Empty for a summary line. */
   traceId: string;
   taskKey: string;
   end: number;
   dimensions: Dimensions;
   usage: Usage;
+  quote: Quote;
+  weight: number;
+  /** Where its task's own figures are booked. */
+  task: { end: number; dimensions: Dimensions; failed: boolean };
 }
 
 /** Asks the tasks stage to price a stored call again. Asking twice changes nothing more. */

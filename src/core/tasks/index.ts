@@ -1,14 +1,27 @@
 import type { Operator } from '../engine/operator.ts';
+import { Prices } from '../pricing/index.ts';
 import type { Gap } from '../records/commands.ts';
 import type { Fact } from '../records/facts.ts';
 import type { Reprice, Step } from '../records/step.ts';
 import type { TaskSummary } from '../records/summary.ts';
 import type { CoreSettings } from '../settings.ts';
+import type { Rules } from './books.ts';
+import { gaps } from './gaps.ts';
+import { Outcomes } from './outcomes.ts';
+import { createSummaries } from './summaries.ts';
+import { createTraces } from './traces.ts';
 
 /** `isRead` says whether any rule reads a kind of fact, so that the others need not be made. */
 export function createTasks(
-  _settings: CoreSettings,
-  _isRead: (kind: Fact['kind']) => boolean,
+  { processors }: CoreSettings,
+  isRead: (kind: Fact['kind']) => boolean,
 ): Operator<Step | TaskSummary | Reprice | Gap, unknown, Fact>[] {
-  return [];
+  const rules: Rules = {
+    ...processors.tasks,
+    lateness: processors.rollup.lateness,
+    prices: new Prices(processors.genai.prices),
+    outcomes: new Outcomes(processors.tasks.interruptions),
+    tellsCalls: isRead('call'),
+  };
+  return [gaps, createTraces(rules), createSummaries(rules)];
 }

@@ -1,4 +1,23 @@
 import { z } from 'zod';
 import { duration } from '../fields.ts';
 
-export const tasksSettings = z.strictObject({ idle_timeout: duration.prefault('15m') });
+export const tasksSettings = z.strictObject({
+  idle_timeout: duration
+    .prefault('15m')
+    .describe('A task with no top span is abandoned after this much silence.'),
+  quiet_timeout: duration
+    .prefault('90s')
+    .describe('A task whose top span lacks an ancestor settles after this much silence.'),
+  horizon: duration
+    .prefault('1h')
+    .describe('How long a settled task takes late spans and knows repeated ones.'),
+  abandoned_horizon: duration
+    .prefault('1d')
+    .describe('The same for an abandoned task, and for a summary line.'),
+  interruptions: z
+    .array(z.string().min(1))
+    .default([])
+    .describe('Further error types which mean that a task waits for someone, and has not failed.'),
+});
+
+export type TasksSettings = z.output<typeof tasksSettings>;

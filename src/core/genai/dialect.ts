@@ -1,0 +1,100 @@
+import type { Span } from '../records/span.ts';
+import type { Role } from '../records/step.ts';
+import type { Fields } from './fields.ts';
+
+export type CountField =
+  | 'input'
+  | 'output'
+  | 'total'
+  | 'cacheRead'
+  | 'cacheWrite'
+  | 'cacheWrite1h'
+  | 'reasoning'
+  | 'audioInput'
+  | 'audioCacheRead'
+  | 'audioOutput'
+  | 'imageOutput'
+  | 'webSearches'
+  /** Input known to leave out the cache, and output known to leave out reasoning. */
+  | 'freshInput'
+  | 'visibleOutput';
+
+export type Field =
+  | CountField
+  | 'cost'
+  | 'inputCost'
+  | 'outputCost'
+  | 'currency'
+  | 'declaredCost'
+  | 'operation'
+  /** The dialect's own word for what the span is. */
+  | 'kind'
+  | 'requestModel'
+  | 'responseModel'
+  | 'provider'
+  | 'host'
+  | 'serviceTier'
+  | 'responseId'
+  | 'agent'
+  | 'workflow'
+  | 'tool'
+  | 'toolCallId'
+  | 'errorType'
+  | 'taskId'
+  | 'retryOf'
+  | 'outcome';
+
+/** For each field, the keys that can hold it. The first one present wins; they are never added up. */
+export type Keys = Partial<Record<Field, readonly string[]>>;
+
+/** An attribute that holds JSON or a Python dict, with figures that have no attribute of their own. */
+export interface Embedded {
+  attribute: string;
+  /** Read only what follows the last match, since a model's own words come before it. */
+  after?: readonly string[];
+  keys: Keys;
+}
+
+export interface Identity {
+  /** `marker` is a span that only announces another. */
+  role: Role | 'marker';
+  name?: string | undefined;
+}
+
+/** What a rule about token counts may look at. */
+export interface CallContext {
+  span: Span;
+  /** The provider and the model as the span gives them, in lower case and joined by a space. */
+  route: string;
+}
+
+/** How one family of instrumentation libraries writes spans. The standard keys apply to all of them. */
+export interface Dialect {
+  name: string;
+  /** A span is in this dialect if its scope matches, or if it has one of the marker attributes. */
+  scope?: RegExp;
+  markers?: readonly string[];
+  /** Or if its name begins so. */
+  spanNames?: string;
+  keys?: Keys;
+  embedded?: readonly Embedded[];
+  /** Further attributes that its functions read. */
+  reads?: readonly string[];
+  /** The role for each value of `kind`, in lower case. */
+  roles?: Readonly<Record<string, Role>>;
+  /** Goes before `roles` and the standard rules, where it gives an answer. */
+  identify?(span: Span, fields: Fields): Identity | undefined;
+  /** The agent that a span works for, where the `agent` field does not say. */
+  agent?(span: Span): string | undefined;
+  /** Whether input leaves out cached tokens. It is asked only when the figures themselves do not tell. */
+  cacheOutside?(call: CallContext): boolean;
+  /** The same for output and reasoning. */
+  reasoningOutside?(call: CallContext): boolean;
+}
+
+/** Anthropic's and Bedrock's APIs report input without the cache, and many libraries pass that on. */
+export const isAnthropicOrBedrock = ({ route }: CallContext): boolean =>
+  /anthropic|claude|bedrock|amazon/.test(route);
+
+/** Gemini's API reports output without reasoning. */
+export const isGemini = ({ route }: CallContext): boolean => route.includes('gemini');

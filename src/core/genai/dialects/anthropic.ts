@@ -1,0 +1,33 @@
+import type { Dialect } from '../dialect.ts';
+
+export const anthropicSdk: Dialect = {
+  name: 'Anthropic SDK',
+  scope: /^com\.anthropic\.sdk/,
+  keys: { webSearches: ['anthropic.usage.server_tool_use.web_search_requests'] },
+  identify({ name }, fields) {
+    if (name.startsWith('anthropic.tool_use')) return { role: 'tool' };
+    if (name.startsWith('anthropic.sessions.')) return { role: 'agent', name: fields.text('agent') };
+    return name.includes('count_tokens') || name.includes('countTokens') ? { role: 'link' } : undefined;
+  },
+};
+
+export const claudeCode: Dialect = {
+  name: 'Claude Code',
+  scope: /^com\.anthropic\.claude_code/,
+  spanNames: 'claude_code.',
+  keys: {
+    input: ['input_tokens'],
+    output: ['output_tokens'],
+    cacheRead: ['cache_read_tokens'],
+    cacheWrite: ['cache_creation_tokens'],
+    requestModel: ['model'],
+    serviceTier: ['speed'],
+    tool: ['tool_name'],
+  },
+  identify({ name }) {
+    if (name === 'claude_code.llm_request') return { role: 'model' };
+    if (name === 'claude_code.tool') return { role: 'tool' };
+    return name === 'claude_code.interaction' ? { role: 'agent', name: undefined } : { role: 'link' };
+  },
+  cacheOutside: () => true,
+};

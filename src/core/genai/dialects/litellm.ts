@@ -1,0 +1,52 @@
+import type { Span } from '../../records/span.ts';
+import type { Dialect, Embedded } from '../dialect.ts';
+import { operationInName, roleOfOperation } from '../identify.ts';
+
+const OWN_SPANS = new Set(['litellm_request', 'raw_gen_ai_request']);
+const RAW_PROVIDERS = ['openai', 'azure', 'anthropic'];
+
+const DETAILS: Embedded['keys'] = {
+  input: ['prompt_tokens', 'input_tokens'],
+  output: ['completion_tokens', 'output_tokens'],
+  cacheRead: ['cache_read_input_tokens', 'cached_tokens'],
+  cacheWrite: ['cache_creation_input_tokens', 'cache_creation_tokens', 'cache_write_tokens'],
+  cacheWrite1h: ['ephemeral_1h_input_tokens'],
+  reasoning: ['reasoning_tokens'],
+  webSearches: ['web_search_requests'],
+  serviceTier: ['service_tier'],
+};
+
+/** By default the classic callback writes each call over the attributes of whichever span is active. */
+export function isOverwritten(span: Span): boolean {
+  return span.attributes.has('metadata.usage_object') && !OWN_SPANS.has(span.name);
+}
+
+export const litellm: Dialect = {
+  name: 'LiteLLM',
+  scope: /^litellm/,
+  markers: [
+    'litellm.provider.model',
+    'litellm.cost.total',
+    'gen_ai.cost.total_cost',
+    'metadata.usage_object',
+  ],
+  keys: {
+    operation: ['llm.request.type'],
+    // The request's model may be an alias.
+    responseModel: ['litellm.provider.model', ...RAW_PROVIDERS.map((name) => `llm.${name}.model`)],
+    responseId: RAW_PROVIDERS.map((name) => `llm.${name}.id`),
+    cost: ['litellm.cost.total', 'gen_ai.cost.total_cost'],
+  },
+  embedded: ['metadata.usage_object', ...RAW_PROVIDERS.map((name) => `llm.${name}.usage`)].map(
+    (attribute) => ({
+      attribute,
+      keys: DETAILS,
+    }),
+  ),
+  identify(span) {
+    if (OWN_SPANS.has(span.name)) return { role: 'model' };
+    const role = roleOfOperation(operationInName(span));
+    return role && { role };
+  },
+  cacheOutside: ({ span }) => span.attributes.has('llm.anthropic.usage'),
+};

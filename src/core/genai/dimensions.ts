@@ -1,0 +1,91 @@
+import type { Dimensions } from '../records/dimensions.ts';
+import type { Attributes, AttributeValue } from '../records/span.ts';
+import type { DimensionSource, GenaiSettings } from './settings.ts';
+import { nameOf } from './text.ts';
+
+const MAX_JSON_LENGTH = 1 << 20;
+
+const DEFAULT_SOURCES: Record<string, DimensionSource[]> = {
+  customer: [
+    'customer.id',
+    'tenant.id',
+    'customer_id',
+    'tenant_id',
+    'traceloop.association.properties.customer_id',
+    'traceloop.association.properties.tenant_id',
+  ],
+  service: ['service.name'],
+  tier: ['burnline.task.tier'],
+  version: ['gen_ai.agent.version', 'service.version'],
+  environment: ['deployment.environment.name', 'deployment.environment', 'langfuse.environment'],
+  session: [
+    'gen_ai.conversation.id',
+    'session.id',
+    'traceloop.association.properties.session_id',
+    'gcp.vertex.agent.session_id',
+  ],
+  run: ['burnline.run.id'],
+};
+
+export const attributeOf = (source: DimensionSource): string =>
+  typeof source === 'string' ? source : source.attribute;
+
+export function dimensionSources(settings: GenaiSettings): Record<string, DimensionSource[]> {
+  return { ...DEFAULT_SOURCES, ...settings.dimensions };
+}
+
+export function parseJsonObject(text: AttributeValue | undefined): Record<string, unknown> | undefined {
+  if (typeof text !== 'string' || text.length > MAX_JSON_LENGTH || !/^\s*\{/.test(text)) return undefined;
+  try {
+    return JSON.parse(text) as Record<string, unknown>;
+  } catch {
+    return undefined;
+  }
+}
+
+function valueOf(attributes: Attributes, source: DimensionSource): string | undefined {
+  if (typeof source === 'string') return nameOf(attributes.get(source));
+  const child = (parent: unknown, key: string): unknown =>
+    typeof parent === 'object' && parent !== null && Object.hasOwn(parent, key)
+      ? (parent as Record<string, unknown>)[key]
+      : undefined;
+  const json = parseJsonObject(attributes.get(source.attribute));
+  const value = child(json, source.json_key) ?? source.json_key.split('.').reduce(child, json);
+  return typeof value === 'object' ? undefined : nameOf(value as AttributeValue | undefined);
+}
+
+export class DimensionReader {
+  /** The dimensions that each attribute can give. */
+  readonly #byAttribute = new Map<string, { name: string; sources: DimensionSource[] }[]>();
+  readonly #resources = new WeakMap<Attributes, Dimensions>();
+
+  constructor(settings: GenaiSettings) {
+    for (const [name, sources] of Object.entries(dimensionSources(settings)))
+      for (const attribute of new Set(sources.map(attributeOf)))
+        this.#byAttribute.set(attribute, [...(this.#byAttribute.get(attribute) ?? []), { name, sources }]);
+  }
+
+  get wanted(): Iterable<string> {
+    return this.#byAttribute.keys();
+  }
+
+  read(attributes: Attributes): Dimensions | undefined {
+    let dimensions: Record<string, string> | undefined;
+    for (const attribute of attributes.keys()) {
+      const candidates = this.#byAttribute.get(attribute);
+      if (!candidates) continue;
+      for (const { name, sources } of candidates) {
+        let value: string | undefined;
+        for (const source of sources) value ??= valueOf(attributes, source);
+        if (value !== undefined) (dimensions ??= {})[name] = value;
+      }
+    }
+    return dimensions;
+  }
+
+  ofResource(resource: Attributes): Dimensions {
+    let dimensions = this.#resources.get(resource);
+    if (!dimensions) this.#resources.set(resource, (dimensions = this.read(resource) ?? {}));
+    return dimensions;
+  }
+}

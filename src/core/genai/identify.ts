@@ -1,0 +1,79 @@
+import { type Span, SpanKind } from '../records/span.ts';
+import type { Role } from '../records/step.ts';
+import type { Dialect, Identity } from './dialect.ts';
+import type { Fields } from './fields.ts';
+import { nameOf } from './text.ts';
+
+const OPERATIONS = new Map<string, Role>([
+  ['chat', 'model'],
+  ['generate_content', 'model'],
+  ['text_completion', 'model'],
+  ['embeddings', 'model'],
+  ['execute_tool', 'tool'],
+  ['invoke_agent', 'agent'],
+  ['invoke_workflow', 'agent'],
+]);
+
+/** These make or re-read something. Any usage on them was paid for elsewhere. */
+const NEVER_BILLED = new Set(['create_agent', 'fetch_response']);
+
+/** How the operations of frameworks that we have not seen tend to be named. */
+const LIKE_A_TOOL = /^(\w+[_.])?(tool([_.](call|use|run|execution))?)$/;
+const LIKE_AN_AGENT = /^((run|invoke|execute|call)[_.])?(agent|workflow)([_.](run|invoke|execute|call))?$/;
+const LIKE_A_CALL = /llm|chat|completion|generat|embed|rerank|inference|responses/;
+
+const STANDARD_SPAN_NAME = /^(execute_tool|invoke_agent|invoke_workflow)(?: |$)/;
+
+/** The operation that a span's name begins with, as in `execute_tool search`. */
+export function operationInName(span: Span): string | undefined {
+  return STANDARD_SPAN_NAME.exec(span.name)?.[1];
+}
+
+export function roleOfOperation(operation: string | undefined): Role | undefined {
+  return operation === undefined ? undefined : OPERATIONS.get(operation);
+}
+
+export function isNeverBilled(fields: Fields): boolean {
+  return NEVER_BILLED.has(String(fields.get('operation')));
+}
+
+/** What a span is, from its operation or else from what it carries. */
+function standardRole(span: Span, fields: Fields): Role {
+  const operation = fields.text('operation')?.toLowerCase() ?? operationInName(span);
+  const known = roleOfOperation(operation);
+  if (known) return known;
+  if (operation !== undefined) {
+    if (NEVER_BILLED.has(operation)) return 'link';
+    if (LIKE_AN_AGENT.test(operation)) return 'agent';
+    if (LIKE_A_TOOL.test(operation)) return 'tool';
+  }
+  const hasModel = fields.has('requestModel') || fields.has('responseModel');
+  if (!hasModel) return operation === undefined && fields.has('tool') ? 'tool' : 'link';
+  if (fields.has('input') || fields.has('output') || span.kind === SpanKind.client) return 'model';
+  const isCall = operation === undefined ? !fields.has('agent') : LIKE_A_CALL.test(operation);
+  return isCall ? 'model' : 'link';
+}
+
+function nameFor(role: Identity['role'], span: Span, fields: Fields): string | undefined {
+  if (role === 'link' || role === 'model') return undefined;
+  const own =
+    role === 'tool'
+      ? fields.text('tool')
+      : role === 'agent'
+        ? (fields.text('agent') ?? fields.text('workflow'))
+        : undefined;
+  if (own !== undefined) return own;
+  const rest = nameOf(span.name.replace(STANDARD_SPAN_NAME, ''));
+  // An agent with no name has its span named after its model.
+  return rest === fields.text('requestModel') ? undefined : rest;
+}
+
+export function identify(span: Span, fields: Fields, dialect: Dialect): Identity {
+  const special = dialect.identify?.(span, fields);
+  if (special && 'name' in special) return special;
+  const kind = dialect.roles && fields.text('kind')?.toLowerCase();
+  const listed =
+    kind && dialect.roles && Object.hasOwn(dialect.roles, kind) ? dialect.roles[kind] : undefined;
+  const role = special?.role ?? listed ?? standardRole(span, fields);
+  return { role, name: nameFor(role, span, fields) };
+}

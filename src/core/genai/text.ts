@@ -1,0 +1,18 @@
+import { createHash } from 'node:crypto';
+import type { AttributeValue } from '../records/span.ts';
+
+export const MAX_NAME_LENGTH = 256;
+
+/** What emitters write where they have no value. */
+const BLANKS = new Set(['', 'None', 'null', 'undefined']);
+
+/** A value as a name or id. A very long one is cut, and ends in a hash so that two of them stay distinct. */
+export function nameOf(value: AttributeValue | undefined): string | undefined {
+  if (value === undefined) return undefined;
+  const text = String(value).trim();
+  if (text.length <= MAX_NAME_LENGTH) return BLANKS.has(text) ? undefined : text;
+  const hash = createHash('sha256').update(text).digest('hex').slice(0, 12);
+  // Joining copies the characters, where a slice would keep the whole text alive.
+  const head = Array.from(text.slice(0, MAX_NAME_LENGTH - 16)).slice(0, -1);
+  return [...head, '…', hash].join('');
+}

@@ -1,0 +1,133 @@
+import type { Node } from './tree.ts';
+import { joinTwins } from './twins.ts';
+import { absorb, couldBeSameName, haveSameCounts, isMetered, type Work, workOf } from './work.ts';
+
+/** A span over more calls than this is taken for their frame without a closer look. */
+const MAX_COMPARED = 64;
+
+/** What has been counted below a span. */
+interface Below {
+  input: number;
+  output: number;
+  metered: boolean;
+  calls: boolean;
+}
+
+/** The real model calls and tool runs among `nodes`, which are a whole tree, in order of start. */
+export function countOnce(nodes: readonly Node[]): Work[] {
+  const enclosing = enclosingSpans(nodes);
+  const below = nodes.map((): Below | undefined => undefined);
+  /** The work of its own role that lies directly inside each span. */
+  const inside = nodes.map((): Work[] | undefined => undefined);
+  const found: Record<Work['role'], Work[]> = { model: [], tool: [] };
+  const sums: Work[] = [];
+
+  for (const node of nodes.toReversed()) {
+    const { role, meter } = node.step;
+    let used = below[node.index];
+    let counted: Work | undefined;
+    if (role === 'model' || role === 'tool') {
+      const own = workOf(node);
+      const inner = inside[node.index] ?? [];
+      const isReal = role === 'model' ? isOwnCall(own, inner, used) : isOwnRun(own, inner);
+      if (isReal) found[role].push((counted = own));
+      const outer = enclosing[node.index];
+      if (outer?.step.role === role) inside[outer.index] = pool(inside[outer.index], isReal ? [own] : inner);
+    } else if (meter && !used?.metered) {
+      sums.push((counted = workOf(node)));
+      if (used?.calls) counted.calls = 0;
+    }
+    if (role !== 'tool' && meter) {
+      used ??= { input: 0, output: 0, metered: false, calls: false };
+      used.input += counted?.meter?.usage?.input ?? 0;
+      used.output += counted?.meter?.usage?.output ?? 0;
+      used.metered ||= isMetered(meter);
+      used.calls = true;
+    }
+    if (used && node.parent) below[node.parent.index] = add(below[node.parent.index], used);
+  }
+
+  const models = joinTwins(found.model.sort(byStart));
+  if (sums.length > 0) markCovered(nodes, sums, models);
+  return [...models, ...joinTwins(found.tool.sort(byStart)), ...sums].sort(byStart);
+}
+
+const byStart = ({ node: a }: Work, { node: b }: Work): number =>
+  a.step.start - b.step.start || a.index - b.index;
+
+/** For each node, the nearest ancestor that is more than plumbing. */
+function enclosingSpans(nodes: readonly Node[]): (Node | undefined)[] {
+  const enclosing: (Node | undefined)[] = [];
+  for (const { parent } of nodes) {
+    const isPlumbing = parent?.step.role === 'link' || parent?.step.role === 'chain';
+    enclosing.push(isPlumbing ? enclosing[parent.index] : parent);
+  }
+  return enclosing;
+}
+
+function add(into: Below | undefined, more: Below): Below {
+  if (!into) return more;
+  into.input += more.input;
+  into.output += more.output;
+  into.metered ||= more.metered;
+  into.calls ||= more.calls;
+  return into;
+}
+
+/** Pours the shorter list into the longer, which keeps deep nesting linear. */
+function pool(a: Work[] = [], b: Work[]): Work[] {
+  const [long, short] = a.length > b.length ? [a, b] : [b, a];
+  for (const work of short) long.push(work);
+  return long;
+}
+
+const latest = (works: readonly Work[]): Work | undefined =>
+  works.reduce<Work | undefined>(
+    (last, work) => (last && last.node.step.end >= work.node.step.end ? last : work),
+    undefined,
+  );
+
+/** Whether a model span is a call of its own. If it tells of one of the `inner` calls again, it joins that one. */
+function isOwnCall(own: Work, inner: readonly Work[], used: Below | undefined): boolean {
+  const usage = own.meter?.usage;
+  const isTheirSum = usage !== undefined && usage.input === used?.input && usage.output === used.output;
+  if (inner.length === 0) return !isTheirSum;
+  if (inner.length > MAX_COMPARED) return false;
+
+  const twin = inner.find(
+    ({ callId, meter }) =>
+      (callId !== undefined && callId === own.callId) || haveSameCounts(meter?.usage, usage),
+  );
+  if (twin) {
+    absorb(twin, own);
+    return false;
+  }
+  // A stream can still be the active span when its reader makes another call.
+  const isAnother = ({ callId, meter, sources }: Work): boolean =>
+    meter?.usage !== undefined &&
+    ((callId !== undefined && own.callId !== undefined) ||
+      (sources.includes(own.node.step.source) && !couldBeSameName(meter.model, own.meter?.model)));
+  if (usage && !isTheirSum && inner.every(isAnother)) return true;
+
+  // Over attempts that tell no usage, the outer span has that of the last one.
+  const last = inner.length === 1 || !inner.some(({ meter }) => isMetered(meter)) ? latest(inner) : undefined;
+  if (last) absorb(last, own, false);
+  return false;
+}
+
+/** A framework, an MCP client and an MCP server can each make a span for one run of a tool. */
+function isOwnRun(own: Work, inner: readonly Work[]): boolean {
+  const isSame = ({ node, callId }: Work): boolean =>
+    callId !== undefined && own.callId !== undefined && own.node.step.source === node.step.source
+      ? callId === own.callId
+      : couldBeSameName(node.step.name, own.node.step.name);
+  const last = inner.length > MAX_COMPARED ? undefined : latest(inner.filter(isSame));
+  if (last) absorb(last, own);
+  return !last;
+}
+
+function markCovered(nodes: readonly Node[], sums: readonly Work[], calls: readonly Work[]): void {
+  const covered = new Set(sums.map(({ node }) => node));
+  for (const node of nodes) if (node.parent && covered.has(node.parent)) covered.add(node);
+  for (const call of calls) call.covered = covered.has(call.node);
+}

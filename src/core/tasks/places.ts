@@ -1,0 +1,93 @@
+import type { Marks, Step } from '../records/step.ts';
+import { isAgent, type Node } from './tree.ts';
+
+/** One run of an agent, however many spans tell of it. */
+export interface Run {
+  node: Node;
+  name: string | undefined;
+  /** 0 for the top of a task. */
+  depth: number;
+  /** The top run above it; absent at the top. */
+  top: Run | undefined;
+  /** A tool started it. */
+  spawned: boolean;
+  /** The last agent directly inside a wrapper. Its outcome is the wrapper's. */
+  last: Node | undefined;
+}
+
+/** What a span inherits. One that adds nothing shares its parent's. */
+export interface Place {
+  marks: Marks;
+  run: Run | undefined;
+  /** The nearest agent span, and whether a tool lies below it on the way here. */
+  agent: Step | undefined;
+  inTool: boolean;
+  /** The outermost span with the task id that applies here. */
+  idHolder: Node | undefined;
+}
+
+export const NOWHERE: Place = {
+  marks: {},
+  run: undefined,
+  agent: undefined,
+  inTool: false,
+  idHolder: undefined,
+};
+
+/** The place of each node, by its index. */
+export function placeNodes(nodes: readonly Node[]): Place[] {
+  const places: Place[] = [];
+  for (const node of nodes) {
+    const { step } = node;
+    const above = (node.parent && places[node.parent.index]) ?? NOWHERE;
+    const startsRun = isAgent(step) || (step.role === 'chain' && !above.run);
+    const entersTool = step.role === 'tool' && !above.inTool;
+    if (!startsRun && !entersTool && !step.marks) {
+      places.push(above);
+      continue;
+    }
+    const marks = inherit(above.marks, step.marks);
+    places.push({
+      marks,
+      run: startsRun ? runOf(node, above) : above.run,
+      agent: startsRun ? step : above.agent,
+      inTool: !startsRun && (entersTool || above.inTool),
+      idHolder: marks.taskId === above.marks.taskId ? above.idHolder : node,
+    });
+  }
+  return places;
+}
+
+function inherit(outer: Marks, own: Marks | undefined): Marks {
+  if (!own || outer === NOWHERE.marks) return own ?? outer;
+  const marks = { ...outer, ...own };
+  if (outer.dimensions && own.dimensions) marks.dimensions = { ...outer.dimensions, ...own.dimensions };
+  return marks;
+}
+
+function runOf(node: Node, { run, agent, inTool }: Place): Run {
+  const { step } = node;
+  const name = step.role === 'wrapper' ? undefined : step.name;
+  if (run && agent && !inTool) {
+    if (agent.role === 'wrapper' && step.role === 'agent') {
+      run.name ??= name;
+      run.last = node;
+    }
+    // An agent that calls itself is told by one source both times; one run told twice has two.
+    const isTwin = isSameName(name, run.name) && (agent.role !== 'agent' || agent.source !== step.source);
+    if (name === undefined || isTwin) return run;
+  }
+  return {
+    node,
+    name,
+    depth: run ? run.depth + 1 : 0,
+    top: run && (run.top ?? run),
+    spawned: inTool,
+    last: undefined,
+  };
+}
+
+/** Some frameworks must spell `helm-agent` as `helm_agent`. */
+export function isSameName(a: string | undefined, b: string | undefined): boolean {
+  return a === b || a?.replaceAll('_', '-') === b?.replaceAll('_', '-');
+}

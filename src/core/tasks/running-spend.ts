@@ -1,0 +1,46 @@
+import type { Step } from '../records/step.ts';
+import { addTotals, emptyTotals, type Totals } from '../records/totals.ts';
+import { Outcomes } from './outcomes.ts';
+import { WINDOW } from './trace-log.ts';
+import { advanceOf, isWorthBalancing } from './window.ts';
+
+/** Past this many steps, the older ones are forgotten and their totals stand. */
+const MAX_STEPS = 10_000;
+
+const outcomes = new Outcomes([]);
+
+/**
+ * What one running task has used, counted as the tasks stage counts it: each real call once, and no usage that
+ * is only on an agent span. It needs no store, and its time and memory for each step are bounded.
+ */
+export class RunningSpend {
+  #steps: Step[] = [];
+  #balancedCount = 0;
+  /** The first steps, which are counted in `#closed` and are here only so that their twins are known. */
+  #carried = 0;
+  #closed = emptyTotals();
+  #totals = emptyTotals();
+
+  /** Only the figures of calls and tool runs are filled in. */
+  get totals(): Readonly<Totals> {
+    return this.#totals;
+  }
+
+  /** Give each span once, when it ends. */
+  add(step: Step): void {
+    const count = this.#steps.push(step);
+    const balance = isWorthBalancing(count, this.#balancedCount);
+    const [recent, fresh] = balance
+      ? [this.#steps.slice(0, this.#carried), this.#steps.slice(this.#carried)]
+      : [this.#steps.slice(-WINDOW - 1, -1), [step]];
+    if (balance) {
+      this.#totals = { ...this.#closed };
+      this.#balancedCount = count;
+    }
+    for (const { totals } of advanceOf(recent, fresh, outcomes).charges) addTotals(this.#totals, totals);
+    if (!balance || count < MAX_STEPS) return;
+    this.#closed = { ...this.#totals };
+    this.#steps = this.#steps.slice(-WINDOW);
+    this.#carried = this.#balancedCount = WINDOW;
+  }
+}

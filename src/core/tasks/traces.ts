@@ -1,0 +1,103 @@
+import type { Context, Operator } from '../engine/operator.ts';
+import type { Fact } from '../records/facts.ts';
+import type { Reprice, Step, UnpricedCall } from '../records/step.ts';
+import { Balance } from './balance.ts';
+import { emptyBooks, type Rules, tell } from './books.ts';
+import { addLines, type Lines } from './ledger.ts';
+import { forgetRepriced, reprice, repriceStep } from './reprice.ts';
+import { shapeTrace } from './shapes.ts';
+import { TraceLog, WINDOW } from './trace-log.ts';
+import { advanceOf, advanceRunaway, isWorthBalancing, linesOf } from './window.ts';
+
+/** A large trace is balanced no sooner than this many milliseconds for each of its spans. */
+const WAIT_PER_SPAN = 10;
+
+type Message = (Step | UnpricedCall)[];
+
+/** Keyed by trace: steps in; ledger entries, progress, and settled calls and tasks out. */
+export function createTraces(rules: Rules): Operator<Step | Reprice, Message, Fact> {
+  const balance = (log: TraceLog, context: Context<Fact>): void => {
+    const { head } = log;
+    const books = log.openBooks() ?? emptyBooks();
+    const standing = new Balance(shapeTrace(log.allSteps()), books, head.heard, rules, context).run(
+      head.duplicates,
+    );
+    log.closeBooks(books);
+    head.runaway = isWorthBalancing(head.count + 1, head.count) ? undefined : standing.runaway;
+    head.dueAt = standing.dueAt;
+    head.forgetAt = standing.forgetAt;
+  };
+
+  /** Books what the last of `steps` add, and gives the lines. */
+  const advance = (log: TraceLog, steps: Step[], fresh: Step[], context: Context<Fact>): Lines => {
+    const { runaway } = log.head;
+    const recent = steps.slice(-fresh.length - WINDOW, -fresh.length);
+    const added = advanceOf(recent, fresh, rules.outcomes, runaway);
+    const lines = linesOf(added, fresh.at(-1) as Step, runaway);
+    for (const line of lines.values()) tell(context, line);
+    if (runaway) {
+      advanceRunaway(runaway, added);
+      tell(context, { kind: 'progress', ...runaway.figures, over: false });
+    }
+    return lines;
+  };
+
+  const take = (log: TraceLog, steps: Step[], context: Context<Fact>): void => {
+    const { head } = log;
+    const { kept, spilled } = log.append(steps);
+    if (kept.length + spilled.length > 0) head.heard = context.now;
+    if (isWorthBalancing(head.count, head.balancedCount)) balance(log, context);
+    else {
+      if (kept.length > 0) addLines((head.advances ??= new Map()), advance(log, head.steps, kept, context));
+      // Without a root nothing can end until the trace falls silent, so each new span puts the balance off.
+      const wait = head.hasRoot ? rules.lateness : rules.quiet_timeout;
+      const by = context.now + Math.min(Math.max(wait, head.count * WAIT_PER_SPAN), rules.idle_timeout);
+      head.dueAt = head.hasRoot ? Math.min(by, head.dueAt ?? by) : by;
+    }
+    if (spilled.length === 0) return;
+    advance(log, head.spilled, spilled, context);
+    context.publish({ kind: 'dropped', reason: 'trace_too_large', count: spilled.length });
+  };
+
+  const save = (log: TraceLog, context: Context<Fact>): void => {
+    log.save();
+    context.wakeAt(log.head.dueAt ?? log.head.forgetAt);
+  };
+
+  return {
+    name: 'traces',
+    reads: ['step', 'reprice'],
+    route(record, send) {
+      if (record.kind === 'step') send(record.traceId, [record]);
+      else if (record.call.traceId !== '') send(record.call.traceId, [record.call]);
+    },
+    merge(into, next) {
+      for (const record of next) into.push(record);
+      return into;
+    },
+    receive(message, context) {
+      const log = new TraceLog(context.store, context.key);
+      const steps = message.filter((record) => record.kind === 'step');
+      if (steps.length > 0) take(log, steps, context);
+      const held = log.head.count > 0;
+      if (steps.length < message.length) {
+        const calls = message.filter((record) => record.kind === 'unpriced');
+        if (reprice(calls, held, rules.prices, context) && held) {
+          log.revise((step) => repriceStep(step, rules.prices));
+          balance(log, context);
+        }
+      }
+      if (held) save(log, context);
+    },
+    wake(context) {
+      const log = new TraceLog(context.store, context.key);
+      const held = log.head.count > 0;
+      if (log.head.dueAt !== undefined) {
+        balance(log, context);
+        return save(log, context);
+      }
+      if (held) log.delete();
+      forgetRepriced(held, context);
+    },
+  };
+}

@@ -1,0 +1,134 @@
+import { compareText } from '../engine/order.ts';
+import type { Step } from '../records/step.ts';
+
+/** A child's end can be rounded past its parent's. */
+const ROUNDING = 5;
+/** How many running agents are tried as the home of an orphan. */
+const MAX_CANDIDATES = 64;
+
+export class Node {
+  readonly step: Step;
+  /** Its place in the list that `buildTree` gives, for tables beside the tree. */
+  index = -1;
+  parent: Node | undefined;
+  /** The highest ancestor that has arrived. */
+  root: Node = this;
+  level = 0;
+  /** Its own parent is missing, and it was placed by its time. */
+  adopted = false;
+
+  constructor(step: Step) {
+    this.step = step;
+  }
+}
+
+export interface Tree {
+  /** Parents before children, and children in order of start. */
+  nodes: Node[];
+  hasCycle: boolean;
+}
+
+export const isAgent = ({ role }: Step): boolean => role === 'agent' || role === 'wrapper';
+
+export function contains(outer: Step, inner: Step): boolean {
+  return outer.start <= inner.start && inner.end <= outer.end + ROUNDING;
+}
+
+function compareNodes({ step: a }: Node, { step: b }: Node): number {
+  return (
+    a.start - b.start ||
+    b.end - a.end ||
+    Number(isAgent(b)) - Number(isAgent(a)) ||
+    compareText(a.spanId, b.spanId)
+  );
+}
+
+/** The same steps give the same tree, in whatever order they come. Their span ids must differ. */
+export function buildTree(steps: readonly Step[]): Tree {
+  const sorted = steps.map((step) => new Node(step)).sort(compareNodes);
+  const byId = new Map<string, Node>();
+  sorted.forEach((node, index) => {
+    node.index = index;
+    byId.set(node.step.spanId, node);
+  });
+  for (const node of sorted) node.parent = byId.get(node.step.parentId);
+  const hasCycle = findRoots(sorted);
+  if (sorted.some(({ parent, step }) => !parent && step.parentId !== '')) adoptOrphans(sorted);
+  return { nodes: inPreorder(sorted), hasCycle };
+}
+
+/** Sets each node's root, cutting any cycle of parents. Tells whether there was one. */
+function findRoots(sorted: readonly Node[]): boolean {
+  const reachedFrom = sorted.map(() => -1);
+  let hasCycle = false;
+  for (const first of sorted) {
+    let top = first;
+    while (top.parent && reachedFrom[top.index] === -1) {
+      reachedFrom[top.index] = first.index;
+      top = top.parent;
+    }
+    const isCycle = top.parent !== undefined && reachedFrom[top.index] === first.index;
+    for (let node = first; node !== top && node.parent; node = node.parent) node.root = top.root;
+    if (!isCycle) continue;
+    for (let node = top.parent; node && node !== top; node = node.parent) node.root = top;
+    top.parent = undefined;
+    hasCycle = true;
+  }
+  return hasCycle;
+}
+
+/** A filter or a sampler can drop the span between an agent and its work. The work still ran inside the agent. */
+function adoptOrphans(sorted: readonly Node[]): void {
+  const holdAgents = new Set(sorted.filter(({ step }) => isAgent(step)).map(({ root }) => root));
+  if (holdAgents.size === 0) return;
+  const running: Node[] = [];
+  for (const node of sorted) {
+    const { step } = node;
+    while ((running.at(-1)?.step.end ?? Infinity) + ROUNDING < step.start) running.pop();
+    // A request that runs an agent of its own is a task, even while another request of the trace is served.
+    if (!node.parent && step.parentId !== '' && !(step.entry && holdAgents.has(node))) {
+      const homes = running.slice(-MAX_CANDIDATES).filter((agent) => couldHold(agent, node));
+      node.parent = homes.findLast((agent) => agent.step.name === step.marks?.agent) ?? homes.at(-1);
+      node.adopted = node.parent !== undefined;
+    }
+    if (isAgent(step)) running.push(node);
+  }
+}
+
+function couldHold(agent: Node, orphan: Node): boolean {
+  const [outer, inner] = [agent.step.marks, orphan.step.marks];
+  const differ = (a: string | undefined, b: string | undefined): boolean =>
+    a !== undefined && b !== undefined && a !== b;
+  return (
+    // Only an earlier fragment takes in a later one, so no cycle can come of it.
+    agent.root.index < orphan.index &&
+    agent.root.step.parentId !== orphan.step.parentId &&
+    contains(agent.step, orphan.step) &&
+    !differ(outer?.taskId, inner?.taskId) &&
+    !differ(outer?.dimensions?.customer, inner?.dimensions?.customer)
+  );
+}
+
+/** It keeps its own stack, since a chain of parents can be deeper than the call stack. */
+function inPreorder(sorted: readonly Node[]): Node[] {
+  const firstChild = sorted.map((): Node | undefined => undefined);
+  const nextSibling = firstChild.slice();
+  let firstRoot: Node | undefined;
+  for (const node of sorted.toReversed()) {
+    nextSibling[node.index] = node.parent ? firstChild[node.parent.index] : firstRoot;
+    if (node.parent) firstChild[node.parent.index] = node;
+    else firstRoot = node;
+  }
+  const nodes: Node[] = [];
+  const pending = firstRoot ? [firstRoot] : [];
+  for (let node = pending.pop(); node; node = pending.pop()) {
+    const sibling = nextSibling[node.index];
+    const child = firstChild[node.index];
+    if (sibling) pending.push(sibling);
+    if (child) pending.push(child);
+    node.root = node.parent?.root ?? node;
+    node.level = node.parent ? node.parent.level + 1 : 0;
+    node.index = nodes.push(node) - 1;
+  }
+  return nodes;
+}
