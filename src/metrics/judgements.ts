@@ -6,9 +6,10 @@ import type { SeriesState } from '../core/records/outputs.ts';
 import { SECOND } from '../core/records/time.ts';
 import { type Family, gauge, labelsOf, type Sample, sample } from './family.ts';
 
-/** The latest state by key. Gauges cannot be summed into `(other)`, so past the limit only urgent ones get in. */
+/** The latest state by key. Gauges cannot be summed into `(other)`, so urgent ones have room of their own. */
 class Latest<State> {
-  readonly states = new Map<string, State>();
+  readonly #quiet = new Map<string, State>();
+  readonly #urgent = new Map<string, State>();
   readonly #limit: number;
   leftOut = 0;
 
@@ -16,11 +17,17 @@ class Latest<State> {
     this.#limit = limit;
   }
 
+  get states(): State[] {
+    return [...this.#quiet.values(), ...this.#urgent.values()];
+  }
+
   update(key: string, state: State | undefined, isUrgent: boolean): void {
-    if (state === undefined) return void this.states.delete(key);
-    if (this.states.has(key) || this.states.size < this.#limit * (isUrgent ? 2 : 1)) {
-      this.states.set(key, state);
-    } else this.leftOut++;
+    this.#quiet.delete(key);
+    this.#urgent.delete(key);
+    if (state === undefined) return;
+    const room = isUrgent ? this.#urgent : this.#quiet;
+    if (room.size < this.#limit) room.set(key, state);
+    else this.leftOut++;
   }
 }
 
@@ -63,7 +70,7 @@ export class JudgementMetrics {
   }
 
   #collectSeries(): Family[] {
-    const rows = [...this.series.states.values()].map((state) => ({
+    const rows = this.series.states.map((state) => ({
       state,
       labels: { ...labelsOf(state.scope), detector: state.detector, metric: state.metric },
     }));
@@ -100,7 +107,7 @@ export class JudgementMetrics {
   }
 
   #collectBudgets(): Family[] {
-    const rows = [...this.budgets.states.values()].map((state) => ({
+    const rows = this.budgets.states.map((state) => ({
       state,
       labels: { ...labelsOf(state.scope), budget: state.budget, mode: state.mode },
     }));
