@@ -25,7 +25,7 @@ export interface Route {
   stop(): Promise<void>;
 }
 
-function createRoute(id: string, settings: ExporterSettings, context: ExporterContext): Route {
+export function createRoute(id: string, settings: ExporterSettings, context: ExporterContext): Route {
   const wants = compileFilter(settings, isRouter(settings));
   const matches = compileFilter(settings, false);
   const sink = createSink(settings, {

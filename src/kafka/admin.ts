@@ -87,19 +87,3 @@ export async function deleteBefore(
     }),
   );
 }
-
-/** Absent where the group has committed none. */
-export async function committedOffset(
-  connection: Connection,
-  group: string,
-  { topic, partition }: TopicPartition,
-): Promise<number | undefined> {
-  const { responses } = await connection.call(`read the offsets of group ${group}`, async () =>
-    (await connection.coordinator('group', group)).offsetFetch({
-      groupId: group,
-      topics: [{ topic, partitions: [{ partition }] }],
-    }),
-  );
-  const offset = Number(responses[0]?.partitions[0]?.offset);
-  return offset >= 0 ? offset : undefined;
-}

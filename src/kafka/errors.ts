@@ -3,6 +3,11 @@ import { SECOND } from '../core/records/time.ts';
 import { Failure, messageOf } from '../support/errors.ts';
 import type { Log } from '../support/log.ts';
 
+/** At start-up, a broker gets this long to answer. */
+export const STARTUP_PATIENCE = 5 * SECOND;
+/** A new Kafka cluster creates its own topics when a coordinator is first asked for. */
+export const COORDINATOR_PATIENCE = 30 * SECOND;
+
 const FIRST_WAIT = 10;
 const LONGEST_WAIT = SECOND;
 
@@ -68,6 +73,23 @@ export async function retrying<Result>(patience: number, work: () => Promise<Res
 /** Waits, and ends early and quietly on abort. */
 export function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
   return sleep(Math.max(0, milliseconds), undefined, { signal }).catch(() => {});
+}
+
+/** Tries until it succeeds, and gives nothing if the signal aborts first. */
+export async function persisting<Result>(
+  work: () => Promise<Result>,
+  onFailure: (error: unknown) => void,
+  signal: AbortSignal,
+): Promise<Result | undefined> {
+  while (!signal.aborted) {
+    try {
+      return await retrying(LONGEST_WAIT, work);
+    } catch (error) {
+      if (!signal.aborted) onFailure(error);
+    }
+    await pause(LONGEST_WAIT, signal);
+  }
+  return undefined;
 }
 
 /** Tells of an outage in two lines, however many callers meet it and however often. */

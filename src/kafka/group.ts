@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import { SECOND } from '../core/records/time.ts';
 import { Connection, type TopicPartition } from './connection.ts';
-import { hasCode, type OutageLog, pause } from './errors.ts';
+import { COORDINATOR_PATIENCE, hasCode, type OutageLog, pause, retrying } from './errors.ts';
 import type { Broker } from './kafkajs.ts';
 import type { ConnectionSettings } from './settings.ts';
 import { byTopic } from './writer.ts';
@@ -27,6 +27,23 @@ export interface GroupOptions {
   sessionTimeout: number;
   protocol: GroupProtocol;
   outages: OutageLog;
+}
+
+/** Throws if this user may not join the group. It does not join. */
+export async function checkGroupAccess(connection: Connection, groupId: string): Promise<void> {
+  try {
+    await retrying(COORDINATOR_PATIENCE, () =>
+      connection.call(`join group ${groupId}`, async () =>
+        (await connection.coordinator('group', groupId)).heartbeat({
+          groupId,
+          memberId: '',
+          groupGenerationId: 0,
+        }),
+      ),
+    );
+  } catch (error) {
+    if (!hasCode(error, 'UNKNOWN_MEMBER_ID')) throw error;
+  }
 }
 
 /** Membership of a Kafka group. Heartbeats go on however long the work takes, and work goes on through a rebalance. */
@@ -67,11 +84,12 @@ export class Group {
     );
   }
 
-  /** Lets the others take over at once, where Kafka can be reached. */
-  async leave(): Promise<void> {
+  /** Lets the others take over at once, where Kafka can be reached. `lastWords` may still commit. */
+  async leave(lastWords?: () => Promise<void>): Promise<void> {
     this.#stopping.abort();
     const timer = setTimeout(this.#connection.close, LEAVE_WAIT);
     await this.#running;
+    await lastWords?.();
     await this.#ask('leave', (coordinator) => coordinator.leaveGroup(this.#member())).catch(() => {});
     clearTimeout(timer);
     this.#connection.close();

@@ -69,8 +69,6 @@ export interface Broker {
     transactionTimeout: number;
   }): Promise<Omit<ProducerId, 'transactionalId'>>;
   addPartitionsToTxn(request: ProducerId & { topics: ByTopic<number> }): Promise<unknown>;
-  addOffsetsToTxn(request: ProducerId & { groupId: string }): Promise<unknown>;
-  txnOffsetCommit(request: ProducerId & { groupId: string; topics: Offsets }): Promise<unknown>;
   endTxn(request: ProducerId & { transactionResult: boolean }): Promise<unknown>;
   joinGroup(
     request: Member & {

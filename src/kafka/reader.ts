@@ -1,13 +1,11 @@
 import { type KafkaRecord, readBatches } from './batches.ts';
 import type { Connection, TopicPartition } from './connection.ts';
-import { hasCode } from './errors.ts';
+import { hasCode, retrying, STARTUP_PATIENCE } from './errors.ts';
 import { Decoder, errorOfCode, fetchRequest } from './kafkajs.ts';
 
 const READ_COMMITTED = 1;
 const FETCH_BYTES = 2 ** 20;
 const EDGES = { earliest: -2, latest: -1 };
-
-export type Edge = keyof typeof EDGES;
 
 export interface Fetched {
   records: KafkaRecord[];
@@ -47,7 +45,11 @@ async function decodeAnswer(
   return { records, next, lag: Math.max(0, stable - next), reset: false, clientSideThrottleTime };
 }
 
-export function edgeOffset(connection: Connection, source: TopicPartition, edge: Edge): Promise<number> {
+export function edgeOffset(
+  connection: Connection,
+  source: TopicPartition,
+  edge: keyof typeof EDGES,
+): Promise<number> {
   const { topic, partition } = source;
   return connection.call(`read topic ${topic}`, async () => {
     const topics = [{ topic, partitions: [{ partition, timestamp: EDGES[edge] }] }];
@@ -87,11 +89,10 @@ export async function fetchFrom(
   }
 }
 
-/** The log line for a fetch that was `reset`. */
-export function describeReset({ topic, partition }: TopicPartition, asked: number, next: number): string {
-  const cause =
-    next > asked
-      ? `Kafka deleted offsets ${asked} to ${next - 1} before they were read`
-      : `offset ${asked} is past the end, so the topic was cut or made anew`;
-  return `In topic ${topic}, partition ${partition}, ${cause}. Reading goes on at ${next}.`;
+/** Throws if this user may not read the topic. */
+export async function checkReadAccess(connection: Connection, topic: string): Promise<void> {
+  const source = { topic, partition: 0 };
+  await retrying(STARTUP_PATIENCE, async () =>
+    fetchFrom(connection, source, await edgeOffset(connection, source, 'latest'), 0),
+  );
 }

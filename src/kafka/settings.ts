@@ -1,9 +1,18 @@
 import { z } from 'zod';
+import { duration } from '../core/fields.ts';
+import { SECOND } from '../core/records/time.ts';
 import { endpoint } from '../support/listen.ts';
 
 const NAME_HINT = 'expected at most 200 letters, digits, dots, dashes and underscores';
 
 export const topicName = z.string().regex(/^[\w.-]{1,200}$/, NAME_HINT);
+
+export const sessionTimeout = duration
+  .refine((time) => time >= SECOND && time <= 25 * SECOND, 'expected between 1s and 25s')
+  .prefault('10s')
+  .describe(
+    'How long Kafka waits for a silent instance before another takes over. Brokers ask for 6s or more.',
+  );
 
 /** `a:9092,b:9092` is how Kafka's own tools take a list, and how one variable can hold it. */
 const brokers = z.preprocess(

@@ -2,11 +2,9 @@ import { SECOND } from '../core/records/time.ts';
 import type { Log } from '../support/log.ts';
 import { countPartitions } from './admin.ts';
 import { Connection, type TopicPartition } from './connection.ts';
-import { pause, retrying } from './errors.ts';
+import { pause, retrying, STARTUP_PATIENCE } from './errors.ts';
 import type { ConnectionSettings } from './settings.ts';
 
-/** At start-up, a broker gets this long to answer. */
-export const STARTUP_PATIENCE = 5 * SECOND;
 const MISSING_WAIT = SECOND;
 const PRESENT_WAIT = 15 * SECOND;
 

@@ -1,5 +1,5 @@
 import { SECOND } from '../core/records/time.ts';
-import type { Connection, TopicPartition } from './connection.ts';
+import type { Connection } from './connection.ts';
 import { retrying } from './errors.ts';
 import type { Broker } from './kafkajs.ts';
 import { byTopic, type Producer, type Write, write } from './writer.ts';
@@ -8,11 +8,6 @@ import { byTopic, type Producer, type Write, write } from './writer.ts';
 const TRANSACTION_TIMEOUT = 30 * SECOND;
 /** Every call below can be repeated safely, so a moved leader or coordinator only delays a commit. */
 const PATIENCE = 20 * SECOND;
-
-export interface GroupOffset extends TopicPartition {
-  group: string;
-  offset: number;
-}
 
 /** The one writer that holds a transactional id. After any error, drop it: its last commit may or may not stand. */
 export class Transactions {
@@ -37,48 +32,28 @@ export class Transactions {
   }
 
   /** Writes all of it or none. One commit at a time. */
-  async commit(writes: readonly Write[], consumed?: GroupOffset): Promise<void> {
+  async commit(writes: readonly Write[]): Promise<void> {
     const { id } = this.#producer;
-    const topics = byTopic(writes.filter(({ records }) => records.length > 0)).map(
-      ({ topic, partitions }) => ({
-        topic,
-        partitions: [...new Set(partitions.map(({ partition }) => partition))],
-      }),
-    );
-    await this.#ask(
-      'transaction',
-      id.transactionalId,
-      `write to topic ${topics.map(({ topic }) => topic).join(' or ')}`,
-      (broker) => broker.addPartitionsToTxn({ ...id, topics }),
+    const topics = byTopic(writes).map(({ topic, partitions }) => ({
+      topic,
+      partitions: [...new Set(partitions.map(({ partition }) => partition))],
+    }));
+    await this.#ask(`write to topic ${topics.map(({ topic }) => topic).join(' or ')}`, (coordinator) =>
+      coordinator.addPartitionsToTxn({ ...id, topics }),
     );
     await write(this.#connection, writes, PATIENCE, this.#producer);
-    if (consumed) await this.#addOffset(consumed);
-    await this.#ask('transaction', id.transactionalId, `commit as ${id.transactionalId}`, (broker) =>
-      broker.endTxn({ ...id, transactionResult: true }),
+    await this.#ask(`commit as ${id.transactionalId}`, (coordinator) =>
+      coordinator.endTxn({ ...id, transactionResult: true }),
     );
   }
 
-  async #addOffset({ group, topic, partition, offset }: GroupOffset): Promise<void> {
-    const { id } = this.#producer;
-    const action = `commit offsets for group ${group}`;
-    const topics = [{ topic, partitions: [{ partition, offset: String(offset) }] }];
-    await this.#ask('transaction', id.transactionalId, action, (broker) =>
-      broker.addOffsetsToTxn({ ...id, groupId: group }),
-    );
-    await this.#ask('group', group, action, (broker) =>
-      broker.txnOffsetCommit({ ...id, groupId: group, topics }),
-    );
-  }
-
-  #ask(
-    kind: 'group' | 'transaction',
-    id: string,
-    action: string,
-    request: (coordinator: Broker) => Promise<unknown>,
-  ): Promise<unknown> {
+  #ask(action: string, request: (coordinator: Broker) => Promise<unknown>): Promise<unknown> {
     const connection = this.#connection;
+    const { transactionalId } = this.#producer.id;
     return retrying(PATIENCE, () =>
-      connection.call(action, async () => request(await connection.coordinator(kind, id))),
+      connection.call(action, async () =>
+        request(await connection.coordinator('transaction', transactionalId)),
+      ),
     );
   }
 }

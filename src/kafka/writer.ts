@@ -36,7 +36,11 @@ export function partitionOfKey(key: string, partitions: number): number {
 
 export function byTopic<Entry extends { topic: string }>(entries: readonly Entry[]): ByTopic<Entry> {
   const topics = new Map<string, Entry[]>();
-  for (const entry of entries) topics.set(entry.topic, [...(topics.get(entry.topic) ?? []), entry]);
+  for (const entry of entries) {
+    const known = topics.get(entry.topic);
+    if (known) known.push(entry);
+    else topics.set(entry.topic, [entry]);
+  }
   return [...topics].map(([topic, partitions]) => ({ topic, partitions }));
 }
 

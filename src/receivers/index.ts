@@ -2,7 +2,7 @@ import { startOtlpReceiver } from './otlp/index.ts';
 import type { Receiver, ReceiverContext } from './receiver.ts';
 import type { ReceiversSettings } from './settings.ts';
 
-function startReceiver(
+async function startReceiver(
   id: string,
   settings: ReceiversSettings[string],
   context: ReceiverContext,
@@ -10,6 +10,8 @@ function startReceiver(
   switch (settings.type) {
     case 'otlp':
       return startOtlpReceiver(id, settings, context);
+    case 'kafka':
+      return (await import('./kafka.ts')).startKafkaReceiver(id, settings, context);
   }
 }
 

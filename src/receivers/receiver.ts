@@ -1,5 +1,6 @@
 import type { Span } from '../core/records/span.ts';
 import type { TaskSummary } from '../core/records/summary.ts';
+import type { LineOptions } from '../lines/summary.ts';
 import type { Counters } from '../metrics/counters.ts';
 import type { Log } from '../support/log.ts';
 
@@ -27,6 +28,8 @@ export interface Receipt {
 export interface Intake {
   /** It changes on a reload, so read it for each request. */
   readonly wanted: ReadonlySet<string>;
+  /** The same holds for how summary lines are read. */
+  readonly lineOptions: LineOptions;
   /** Refuse before decoding while this is true. */
   readonly overloaded: boolean;
   /** Resolves once the delivery is durable. Rejects with `Unavailable` when the sender should try again. */

@@ -1,6 +1,10 @@
 import type { z } from 'zod';
 import { components } from '../core/fields.ts';
+import { kafkaReceiverSettings } from './kafka-settings.ts';
 import { otlpReceiverSettings } from './otlp/settings.ts';
 
-export const receiversSettings = components({ otlp: otlpReceiverSettings }).prefault({ otlp: {} });
+export const receiversSettings = components({
+  otlp: otlpReceiverSettings,
+  kafka: kafkaReceiverSettings,
+}).prefault({ otlp: {} });
 export type ReceiversSettings = z.output<typeof receiversSettings>;

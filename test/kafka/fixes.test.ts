@@ -4,7 +4,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import kafkajs from 'kafkajs';
 import { expect, onTestFinished, test } from 'vitest';
-import { committedOffset } from '../../src/kafka/admin.ts';
 import { fetchFrom } from '../../src/kafka/reader.ts';
 import { Transactions } from '../../src/kafka/transactions.ts';
 import { sharedKafka, uniqueName } from '../support/kafka.ts';
@@ -131,9 +130,8 @@ test('a commit whose answers are lost writes each record once', async (context) 
   const kafka = await sharedKafka(context);
   const topic = await kafka.createTopic({ partitions: 2 });
   const connection = kafka.connect();
-  const unlost = loseFirstAnswers(connection, ['addPartitionsToTxn', 'produce', 'txnOffsetCommit', 'endTxn']);
+  const unlost = loseFirstAnswers(connection, ['addPartitionsToTxn', 'produce', 'endTxn']);
   const transactions = await Transactions.fence(connection, uniqueName('writer'));
-  const consumed = { group: uniqueName('group'), topic, partition: 0 };
   // Each of these needs a batch of its own.
   const values = ['a', 'b', 'c', 'd', 'e', 'f'].map((letter) => letter.repeat(600_000));
   const writes = values.map((value, index) => ({
@@ -141,13 +139,12 @@ test('a commit whose answers are lost writes each record once', async (context) 
     partition: index < 4 ? 0 : 1,
     records: [{ value }],
   }));
-  await transactions.commit(writes.slice(0, 5), { ...consumed, offset: 7 });
-  await transactions.commit(writes.slice(5), { ...consumed, offset: 8 });
+  await transactions.commit(writes.slice(0, 5));
+  await transactions.commit(writes.slice(5));
 
   expect([...unlost]).toEqual([]);
   await eventually(async () => {
     expect((await valuesIn(kafka, topic)).map((value) => value[0]).join('')).toBe('abcdef');
-    expect(await committedOffset(connection, consumed.group, consumed)).toBe(8);
   });
 });
 

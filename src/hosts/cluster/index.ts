@@ -1,6 +1,213 @@
+import { EventEmitter, once } from 'node:events';
 import type { Config } from '../../config/schema.ts';
-import type { Host, HostContext } from '../host.ts';
+import { createSpanReader, type SpanReader } from '../../core/genai/index.ts';
+import type { Command } from '../../core/records/commands.ts';
+import type { Reprice } from '../../core/records/step.ts';
+import { SECOND } from '../../core/records/time.ts';
+import type { Item } from '../../core/topology.ts';
+import { createRoutes, type Route } from '../../exporters/index.ts';
+import { type LineOptions, lineOptionsOf } from '../../lines/summary.ts';
+import type { Delivery, Intake, Receipt } from '../../receivers/receiver.ts';
+import { claimDataDir, dataDirAt } from '../../store/data-dir.ts';
+import type { Reader } from '../../store/outbox.ts';
+import { messageOf, Unavailable } from '../../support/errors.ts';
+import type { Host, HostContext, HostStatus } from '../host.ts';
+import { admit } from '../intake.ts';
+import { Pumps } from '../local/pumps.ts';
+import { OpenAnomalies } from '../notices.ts';
+import { InputWriter } from './input.ts';
+import type { JobsCalls, JobsHost, JobsReport } from './jobs-worker.ts';
+import { Membership, type SharedRoute } from './membership.ts';
+import type { ClusterConfig } from './plan.ts';
+import { prepareCluster } from './setup.ts';
+import { startThread, type Thread } from './thread.ts';
+import type { ViewCalls, ViewHost, ViewReport } from './view-worker.ts';
 
-export async function startClusterHost(_config: Config, _context: HostContext): Promise<Host> {
-  throw new Error('Not built yet.');
+/** Spans that may wait for Kafka's answer. Past it, senders are told to try again. */
+const MAX_IN_FLIGHT = 50_000;
+/** Input passes four transactions on its way to the view, which takes a few seconds. */
+const BEHIND_AFTER = 15 * SECOND;
+const COMMAND_WAIT = 8 * SECOND;
+
+export async function startClusterHost(config: Config, context: HostContext): Promise<Host> {
+  const host = new ClusterHost(config as ClusterConfig, context);
+  try {
+    await host.start();
+  } catch (error) {
+    await host.stop();
+    throw error;
+  }
+  return host;
+}
+
+const readersOf = (routes: readonly Route[]): Reader[] => routes.map(({ id, stream }) => ({ id, stream }));
+
+/** One instance of a cluster: its share of the jobs, its own view, and a way into the input topic. */
+class ClusterHost implements Host, Intake {
+  readonly intake: Intake = this;
+  readonly viewPath: string;
+  readonly #context: HostContext;
+  readonly #release: () => void;
+  readonly #input: InputWriter;
+  readonly #membership: Membership;
+  readonly #view: Thread<ViewCalls, ViewHost>;
+  readonly #jobs: Thread<JobsCalls, JobsHost>;
+  readonly #open = new OpenAnomalies();
+  readonly #applied = new EventEmitter();
+  #config: ClusterConfig;
+  #reader: SpanReader;
+  #pumps: Pumps | undefined;
+  #lastView: Omit<ViewReport, 'notices'> = {
+    streamTime: 0,
+    outbox: {},
+    asOf: 0,
+    isCatchingUp: true,
+    isCutOff: false,
+  };
+  #lastJobs: JobsReport = { backlog: 0, outbox: {} };
+  #openHasChanged = true;
+  #lastInputAt = 0;
+
+  constructor(config: ClusterConfig, context: HostContext) {
+    const { counters, log, fail } = context;
+    const dir = dataDirAt(config.service.data_dir);
+    this.#config = config;
+    this.#context = context;
+    this.#reader = createSpanReader(config.processors.genai);
+    this.#input = new InputWriter(config.service.cluster);
+    this.viewPath = dir.database;
+    this.#release = claimDataDir(dir);
+    this.#membership = new Membership(config, log, (specs, sources) => {
+      this.#jobs.calls.assign(specs, sources).catch(fail);
+    });
+    const viewHost: ViewHost = { committed: (report) => this.#onView(report) };
+    const jobsHost: JobsHost = {
+      accepted: (receiver, count) => {
+        this.#lastInputAt = Date.now();
+        counters.accepted(receiver, count);
+      },
+      refused: (...args) => counters.refused(...args),
+      dropped: (...args) => counters.dropped(...args),
+      exported: (...args) => counters.exported(...args),
+      confirm: () => this.#membership.confirm(),
+      report: (report) => void (this.#lastJobs = report),
+      fail: (message) => fail(new Error(message)),
+    };
+    this.#view = startThread(new URL('./view-worker.js', import.meta.url), config, viewHost, fail);
+    this.#jobs = startThread(new URL('./jobs-worker.js', import.meta.url), config, jobsHost, fail);
+  }
+
+  async start(): Promise<void> {
+    await prepareCluster(this.#config.service.cluster);
+    const { own, shared } = this.#createRoutes(this.#config);
+    this.#open.reset(await this.#view.calls.start(readersOf(own)));
+    this.#pumps = new Pumps(own, this.#view.calls);
+    await this.#membership.join(shared);
+  }
+
+  get wanted(): ReadonlySet<string> {
+    return this.#reader.wanted;
+  }
+
+  get lineOptions(): LineOptions {
+    return lineOptionsOf(this.#config);
+  }
+
+  get overloaded(): boolean {
+    return this.#input.inFlight >= MAX_IN_FLIGHT;
+  }
+
+  async accept(delivery: Delivery): Promise<Receipt> {
+    if (this.overloaded) throw new Unavailable('burnline is overloaded; try again.');
+    const { counters } = this.#context;
+    this.#lastInputAt = Date.now();
+    const { items, acknowledge } = admit(delivery, this.#reader, this.#lastInputAt);
+    const oversize = await this.#append(items);
+    const { rejected, reasons } = acknowledge(counters);
+    if (oversize === 0) return { rejected, reasons };
+    counters.dropped('too_large', oversize);
+    return { rejected: rejected + oversize, reasons: [...reasons, 'too_large'] };
+  }
+
+  /** The source jobs know their own backlogs. */
+  expect(): void {}
+
+  async submit(items: readonly (Command | Reprice)[]): Promise<void> {
+    const signal = AbortSignal.timeout(COMMAND_WAIT);
+    const applied = Promise.allSettled(
+      items.filter((item) => item.kind === 'command').map(({ id }) => once(this.#applied, id, { signal })),
+    );
+    await this.#append(items, true);
+    await applied;
+  }
+
+  status(): HostStatus {
+    const { streamTime, outbox, asOf, isCatchingUp, isCutOff } = this.#lastView;
+    const catchingUp = isCatchingUp ? 'The view is catching up with the cluster.' : undefined;
+    return {
+      host: 'cluster',
+      streamTime,
+      unready: isCutOff ? 'Kafka cannot be reached.' : catchingUp,
+      behind: Date.now() - asOf > BEHIND_AFTER,
+      backlog: this.#lastJobs.backlog,
+      outbox: { ...outbox, ...this.#lastJobs.outbox },
+      lastInputAt: this.#lastInputAt,
+    };
+  }
+
+  async reload(next: Config): Promise<void> {
+    const config = next as ClusterConfig;
+    const reader = createSpanReader(config.processors.genai);
+    const { own, shared } = this.#createRoutes(config);
+    const exports = await this.#membership.planExports(shared);
+    await this.#pumps?.stop();
+    await this.#view.calls.configure(config, readersOf(own));
+    this.#pumps = new Pumps(own, this.#view.calls);
+    await this.#jobs.calls.configure(config);
+    this.#membership.reconfigure(config, exports);
+    this.#config = config;
+    this.#reader = reader;
+  }
+
+  /** Also cleans up after a failure, when the calls to a thread reject. */
+  async stop(): Promise<void> {
+    await this.#input.close();
+    await this.#membership.leave(() => this.#jobs.calls.stop().catch(() => {}));
+    await this.#pumps?.stop();
+    await this.#view.calls.close().catch(() => {});
+    await Promise.all([this.#jobs.terminate(), this.#view.terminate()]);
+    this.#release();
+  }
+
+  async #append(items: readonly Item[], inOrder = false): Promise<number> {
+    try {
+      return await this.#input.append(items, inOrder);
+    } catch (error) {
+      throw new Unavailable(messageOf(error));
+    }
+  }
+
+  /** Each instance feeds its own routes. A job feeds each shared one, and makes its own copy of it. */
+  #createRoutes(config: Config): { own: Route[]; shared: SharedRoute[] } {
+    const { counters, log } = this.#context;
+    const routes = createRoutes(config, { counters, log, openAnomalies: () => [] });
+    const shared = routes.filter(({ local }) => !local);
+    for (const route of shared) void route.stop();
+    return { own: routes.filter(({ local }) => local), shared };
+  }
+
+  #onView({ notices, ...report }: ViewReport): void {
+    this.#lastView = report;
+    this.#open.observe(notices);
+    this.#context.notify(notices);
+    this.#pumps?.wake(report.outbox);
+    for (const notice of notices) {
+      if (notice.kind === 'applied') this.#applied.emit(notice.command.id);
+      this.#openHasChanged ||= notice.kind === 'anomaly';
+    }
+    // A view that is catching up would remind the routers of anomalies that ended long ago.
+    if (!this.#openHasChanged || report.isCatchingUp) return;
+    this.#openHasChanged = false;
+    this.#jobs.calls.setOpenAnomalies(this.#open.list()).catch(() => {});
+  }
 }

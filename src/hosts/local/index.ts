@@ -3,6 +3,7 @@ import type { Config } from '../../config/schema.ts';
 import { createSpanReader, type SpanReader } from '../../core/genai/index.ts';
 import { SECOND } from '../../core/records/time.ts';
 import type { Item } from '../../core/topology.ts';
+import { type LineOptions, lineOptionsOf } from '../../lines/summary.ts';
 import type { Delivery, Intake, Partition, Receipt } from '../../receivers/receiver.ts';
 import { claimDataDir, type DataDir, dataDirAt } from '../../store/data-dir.ts';
 import { Failure, messageOf, Unavailable } from '../../support/errors.ts';
@@ -56,6 +57,10 @@ class LocalHost implements Host, Intake {
 
   get wanted(): ReadonlySet<string> {
     return this.#reader.wanted;
+  }
+
+  get lineOptions(): LineOptions {
+    return lineOptionsOf(this.#config);
   }
 
   get overloaded(): boolean {

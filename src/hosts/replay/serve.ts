@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { startApi } from '../../api/index.ts';
 import type { Config } from '../../config/schema.ts';
 import type { Output } from '../../core/records/outputs.ts';
+import { lineOptionsOf } from '../../lines/summary.ts';
 import { startMetrics } from '../../metrics/index.ts';
 import { UsageError } from '../../support/errors.ts';
 import { freeEndpoint } from '../../support/listen.ts';
@@ -43,7 +44,13 @@ export async function serveReplay(given: Config): Promise<ReplayServer> {
   let behind = true;
   const host: Host = {
     viewPath,
-    intake: { wanted: new Set(), overloaded: false, accept: refuse, expect() {} },
+    intake: {
+      wanted: new Set(),
+      lineOptions: lineOptionsOf(config),
+      overloaded: false,
+      accept: refuse,
+      expect() {},
+    },
     submit: refuse,
     reload: refuse,
     status: () => ({

@@ -1,0 +1,107 @@
+import { createHash } from 'node:crypto';
+import { type Config, coreSettingsOf } from '../../config/schema.ts';
+import { compareText } from '../../core/engine/order.ts';
+
+/** What an instance tells the group's leader. */
+export interface Offer {
+  /** The jobs that its configuration describes. */
+  jobs: { name: string; family: string; isSource: boolean }[];
+  running: string[];
+  /** A digest of each section that decides results. */
+  rules: Record<string, string>;
+}
+
+/** What the leader tells an instance. */
+export interface Share {
+  jobs: string[];
+  /** Of all instances. The tasks stage waits for each. */
+  sources: string[];
+  instances: number;
+  /** The sections in which the instances differ. */
+  differences: string[];
+}
+
+export function digestRules(config: Config): Offer['rules'] {
+  const { processors, detectors, budgets, breakers, timeZone, publishRollups } = coreSettingsOf(config);
+  const sections = {
+    processors,
+    detectors,
+    budgets,
+    breakers,
+    'service.time_zone': timeZone,
+    'exporters of rollups': publishRollups,
+  };
+  const inKeyOrder = (_key: string, value: unknown): unknown =>
+    typeof value === 'object' && value !== null && !Array.isArray(value)
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => compareText(a, b)))
+      : value;
+  const digest = (section: unknown): string =>
+    createHash('sha256').update(JSON.stringify(section, inKeyOrder)).digest('base64url').slice(0, 16);
+  return Object.fromEntries(Object.entries(sections).map(([name, section]) => [name, digest(section)]));
+}
+
+interface Member {
+  id: string;
+  able: Set<string>;
+  running: Set<string>;
+  jobs: string[];
+}
+
+/** Spreads one family's jobs evenly, and moves as few as that allows, since a move means a restore. */
+function spread(jobs: readonly string[], members: readonly Member[]): void {
+  const loads = new Map(members.map((member) => [member, 0]));
+  const loadOf = (member: Member): number => loads.get(member) ?? 0;
+  const give = (job: string, member: Member): void => {
+    member.jobs.push(job);
+    loads.set(member, loadOf(member) + 1);
+  };
+  const even = jobs.length / members.length;
+  let extras = jobs.length % members.length;
+  const homeless: string[] = [];
+  for (const job of jobs) {
+    const owner = members.find(({ able, running }) => able.has(job) && running.has(job));
+    if (owner && loadOf(owner) < Math.floor(even)) give(job, owner);
+    else if (owner && loadOf(owner) < even && extras-- > 0) give(job, owner);
+    else homeless.push(job);
+  }
+  for (const job of homeless) {
+    const able = members.filter((member) => member.able.has(job));
+    const [lightest] = able.sort((a, b) => loadOf(a) - loadOf(b) || a.jobs.length - b.jobs.length);
+    if (lightest) give(job, lightest);
+  }
+}
+
+/** Every job that any instance offers gets one owner. */
+export function assign(offers: ReadonlyMap<string, Offer>): Map<string, Share> {
+  const members = [...offers].map(([id, offer]): Member => ({
+    id,
+    able: new Set(offer.jobs.map(({ name }) => name)),
+    running: new Set(offer.running),
+    jobs: [],
+  }));
+  const all = [...offers.values()];
+  const jobs = [...new Map(all.flatMap((offer) => offer.jobs).map((job) => [job.name, job])).values()];
+  for (const family of new Set(jobs.map((job) => job.family))) {
+    spread(
+      jobs.filter((job) => job.family === family).map(({ name }) => name),
+      members,
+    );
+  }
+  const differs = (valueOf: (offer: Offer) => unknown): boolean => new Set(all.map(valueOf)).size > 1;
+  // Instances learn of a new input topic at different moments, so sources may differ for a while.
+  const fixedJobsOf = (offer: Offer): string =>
+    offer.jobs
+      .filter(({ isSource }) => !isSource)
+      .map(({ name }) => name)
+      .sort()
+      .join();
+  const common = {
+    sources: jobs.filter(({ isSource }) => isSource).map(({ name }) => name),
+    instances: members.length,
+    differences: [
+      ...Object.keys(all[0]?.rules ?? {}).filter((section) => differs(({ rules }) => rules[section])),
+      ...(differs(fixedJobsOf) ? ['exporters'] : []),
+    ],
+  };
+  return new Map(members.map((member) => [member.id, { ...common, jobs: member.jobs }]));
+}

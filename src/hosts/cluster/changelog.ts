@@ -1,0 +1,73 @@
+// A job's partition of a compacted topic. A key is one letter for its kind, and then a name.
+import { randomUUID } from 'node:crypto';
+import { SECOND } from '../../core/records/time.ts';
+import type { KafkaRecord } from '../../kafka/batches.ts';
+import type { Connection, TopicPartition } from '../../kafka/connection.ts';
+import { COORDINATOR_PATIENCE, retrying } from '../../kafka/errors.ts';
+import type { OutgoingRecord } from '../../kafka/kafkajs.ts';
+import { edgeOffset, fetchFrom } from '../../kafka/reader.ts';
+import type { Transactions } from '../../kafka/transactions.ts';
+import { decode, encode } from '../../store/codec.ts';
+import { readPart, toParts } from './format.ts';
+
+export const KINDS = { barrier: 'b', checkpoint: 'c', timer: 't', value: 'v' } as const;
+
+export const valueKey = (table: string, key: string): string => KINDS.value + JSON.stringify([table, key]);
+
+/** The key of one part of a value. */
+export const partKey = (key: string, index: number): string => (index === 0 ? key : `${key}${index}`);
+
+/** For what is sure to fit in one record. */
+export function smallRecord(key: string, value: unknown): OutgoingRecord {
+  return { key, value: value === undefined ? null : (toParts(encode(value))[0] as Buffer) };
+}
+
+/** Gives nothing for a tombstone, or for a value that burnline did not write. */
+export function readSmall<Value>(value: Buffer | null): Value | undefined {
+  const part = readPart(value);
+  try {
+    return part && decode<Value>(part.body);
+  } catch {
+    return undefined;
+  }
+}
+
+export const checkpointRecord = (job: string, checkpoint: object): OutgoingRecord =>
+  smallRecord(KINDS.checkpoint + job, checkpoint);
+
+export const timerRecord = (operator: string, key: string, at: number | undefined): OutgoingRecord =>
+  smallRecord(KINDS.timer + JSON.stringify([operator, key]), at);
+
+export interface Restore {
+  connection: Connection;
+  /** Already fenced, so that nobody else can add to the job's state. */
+  transactions: Transactions;
+  job: string;
+  changelog: TopicPartition;
+}
+
+/**
+ * Gives `onRecord` all that was ever committed, and returns the job's checkpoint. It reads up to a record of
+ * its own, since the end that Kafka reports falls short while any transaction is open.
+ */
+export async function restore<Checkpoint>(
+  { connection, transactions, job, changelog }: Restore,
+  onRecord?: (record: KafkaRecord) => void,
+): Promise<Checkpoint | undefined> {
+  const nonce = randomUUID();
+  await transactions.commit([{ ...changelog, records: [smallRecord(KINDS.barrier + job, nonce)] }]);
+  let checkpoint: Checkpoint | undefined;
+  let offset = await retrying(COORDINATOR_PATIENCE, () => edgeOffset(connection, changelog, 'earliest'));
+  for (;;) {
+    const { records, next } = await retrying(COORDINATOR_PATIENCE, () =>
+      fetchFrom(connection, changelog, offset, SECOND),
+    );
+    for (const record of records) {
+      const key = String(record.key);
+      if (key === KINDS.barrier + job && readSmall(record.value) === nonce) return checkpoint;
+      if (key === KINDS.checkpoint + job) checkpoint = readSmall(record.value) ?? checkpoint;
+      else onRecord?.(record);
+    }
+    offset = next;
+  }
+}

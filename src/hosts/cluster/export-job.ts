@@ -1,0 +1,168 @@
+// Feeds one exporter from one partition of the cluster's outputs.
+import { isDeepStrictEqual } from 'node:util';
+import { SECOND } from '../../core/records/time.ts';
+import { compileFilter } from '../../exporters/filter.ts';
+import { createRoute } from '../../exporters/index.ts';
+import { toWrites } from '../../exporters/kafka-writer.ts';
+import type { KafkaExporterSettings } from '../../exporters/kafka.ts';
+import { toMessage } from '../../exporters/message.ts';
+import { type Dispatch, type Exportable, streamOf } from '../../exporters/record.ts';
+import type { ExporterSettings } from '../../exporters/settings.ts';
+import { ensureTopic } from '../../kafka/admin.ts';
+import { startOffset } from '../../kafka/offsets.ts';
+import type { ConnectionSettings } from '../../kafka/settings.ts';
+import { Tail } from '../../kafka/tail.ts';
+import type { Write } from '../../kafka/writer.ts';
+import { restore } from './changelog.ts';
+import { offsetMirror } from './chores.ts';
+import type { Job, JobContext, Step } from './job.ts';
+import { type Cursor, type OutputContents, ParcelReader, toParcel } from './parcels.ts';
+import type { ExportSpec } from './plan.ts';
+import { topicOf } from './topics.ts';
+
+const FETCH_WAIT = SECOND;
+/** A commit proves that the job is still ours. With an older proof, it commits before it sends. */
+const PROOF_AGE = 2 * SECOND;
+const IDLE_COMMIT = 10 * SECOND;
+const KAFKA_BATCH = 5000;
+/** Kafka's default limit, less room for the key and the headers. */
+const KAFKA_RECORD_BYTES = 1_000_000;
+
+/** `done` records of the stream that follow the cursor have been sent. */
+interface ExportCheckpoint {
+  cursor: Cursor;
+  done: number;
+}
+
+interface Sender {
+  batch: number;
+  /** Sends the records, or gives the writes that do. */
+  send(
+    records: readonly Exportable[],
+  ): Promise<{ writes: Write[]; dispatches: Dispatch[]; committed?(): void }>;
+}
+
+const isSameKafka = (a: ConnectionSettings, b: ConnectionSettings): boolean =>
+  a.brokers.some((broker) => b.brokers.includes(broker)) &&
+  isDeepStrictEqual([a.auth, a.tls], [b.auth, b.tls]);
+
+/** At least once. */
+function routeSender(
+  id: string,
+  settings: ExporterSettings,
+  { workshop, signal, defer }: JobContext,
+): Sender {
+  const { counters, log } = workshop;
+  const route = createRoute(id, settings, { counters, log, openAnomalies: () => workshop.openAnomalies });
+  defer(() => route.stop());
+  return {
+    batch: route.batch,
+    send: async (records) => ({ writes: [], dispatches: await route.deliver(records, signal) }),
+  };
+}
+
+/** Exactly once, since the records and the checkpoint share a transaction. */
+function kafkaSender(
+  id: string,
+  settings: KafkaExporterSettings,
+  { connection, workshop }: JobContext,
+): Sender {
+  const wants = compileFilter(settings, false);
+  return {
+    batch: KAFKA_BATCH,
+    async send(records) {
+      const wanted = records.filter(wants);
+      if (wanted.length === 0) return { writes: [], dispatches: [] };
+      const all = toWrites(
+        wanted.map(toMessage),
+        settings.topic,
+        await ensureTopic(connection, settings.topic),
+      );
+      const fits = all.map((write) => Buffer.byteLength(write.records[0]?.value ?? '') <= KAFKA_RECORD_BYTES);
+      const writes = all.filter((_, index) => fits[index]);
+      const dispatches = wanted.flatMap((record, index): Dispatch[] => {
+        if (record.kind !== 'anomaly') return [];
+        const error = fits[index] ? undefined : 'it is too large for a Kafka record';
+        return [
+          { exporter: id, anomaly: record.event.subject, event: record.event.id, time: Date.now(), error },
+        ];
+      });
+      const committed = (): void => {
+        workshop.counters.exported(id, 'sent', writes.length);
+        workshop.counters.exported(id, 'rejected', all.length - writes.length);
+      };
+      return { writes, dispatches, committed };
+    },
+  };
+}
+
+export async function openExportJob(spec: ExportSpec, context: JobContext): Promise<Job> {
+  const { connection, workshop } = context;
+  const { cluster } = workshop.config.service;
+  const settings = workshop.config.exporters[spec.exporter] as ExporterSettings;
+  const saved = await restore<ExportCheckpoint>(context);
+  const first = saved ? 0 : await startOffset(connection, spec.group, spec.input);
+  let { cursor, done } = saved ?? { cursor: { resume: first, read: first }, done: 0 };
+  // The views count damaged records.
+  const reader = new ParcelReader<OutputContents>(
+    new Tail(cluster, spec.input, cursor.resume, context),
+    cursor,
+    () => {},
+  );
+  const sender =
+    settings.type === 'kafka' && isSameKafka(settings, cluster)
+      ? kafkaSender(spec.exporter, settings, context)
+      : routeSender(spec.exporter, settings, context);
+  const mirror = offsetMirror(context, connection, spec.group, spec.input);
+  let toSkip = done;
+  let queue: Exportable[] = [];
+  let provenAt = 0;
+
+  async function refill(): Promise<void> {
+    const records = (await reader.read(FETCH_WAIT))
+      .flatMap(({ isRepeat, contents }) => (isRepeat ? [] : (contents.outputs ?? [])))
+      .filter((output): output is Exportable => streamOf(output) === spec.stream);
+    queue = records.slice(toSkip);
+    toSkip = Math.max(0, toSkip - records.length);
+  }
+
+  async function step(): Promise<Step | undefined> {
+    if (queue.length === 0) await refill();
+    const age = Date.now() - provenAt;
+    if (queue.length === 0 && age < IDLE_COMMIT) {
+      settle();
+      return undefined;
+    }
+    const records = age < PROOF_AGE ? queue.slice(0, sender.batch) : [];
+    const { writes, dispatches, committed } = await sender.send(records);
+    queue = queue.slice(records.length);
+    done += records.length;
+    settle();
+    if (dispatches.length > 0) {
+      writes.push(toParcel({ topic: topicOf(cluster, 'events'), partition: 0 }, spec.name, { dispatches }));
+    }
+    return {
+      writes,
+      checkpoint: { cursor, done } satisfies ExportCheckpoint,
+      committed() {
+        provenAt = Date.now();
+        committed?.();
+        mirror(cursor.resume);
+      },
+    };
+  }
+
+  /** Moves the cursor once all that was read is sent. */
+  function settle(): void {
+    if (queue.length > 0 || toSkip > 0) return;
+    cursor = reader.cursor;
+    done = 0;
+  }
+
+  return {
+    get backlog() {
+      return queue.length + reader.tail.lag;
+    },
+    step,
+  };
+}

@@ -1,0 +1,48 @@
+// The value of every internal record: a header, and a part of something that may be too large for one record.
+import { Failure } from '../../support/errors.ts';
+
+/** Covers the header, what the parts hold, and what members tell each other. */
+export const FORMAT_VERSION = 1;
+export const PART_BYTES = 512 * 1024;
+
+const MAGIC = 0xb7;
+const AT = { version: 1, index: 2, count: 4, body: 6 };
+
+/** This instance must stop: passing the record over would lose it. */
+export class NewerFormat extends Failure {}
+
+export interface Part {
+  index: number;
+  count: number;
+  body: Buffer;
+}
+
+export function toParts(bytes: Buffer): Buffer[] {
+  const count = Math.max(1, Math.ceil(bytes.length / PART_BYTES));
+  return Array.from({ length: count }, (_, index) => {
+    const body = bytes.subarray(index * PART_BYTES, (index + 1) * PART_BYTES);
+    const part = Buffer.allocUnsafe(AT.body + body.length);
+    part.writeUInt8(MAGIC);
+    part.writeUInt8(FORMAT_VERSION, AT.version);
+    part.writeUInt16BE(index, AT.index);
+    part.writeUInt16BE(count, AT.count);
+    body.copy(part, AT.body);
+    return part;
+  });
+}
+
+/** Gives nothing for a value that burnline did not write. */
+export function readPart(value: Buffer | null | undefined): Part | undefined {
+  if (!value || value.length < AT.body || value[0] !== MAGIC) return undefined;
+  const version = value.readUInt8(AT.version);
+  if (version > FORMAT_VERSION) {
+    throw new NewerFormat(
+      `The cluster's topics hold format ${version}, and this burnline reads format ${FORMAT_VERSION}. Upgrade it.`,
+    );
+  }
+  return {
+    index: value.readUInt16BE(AT.index),
+    count: value.readUInt16BE(AT.count),
+    body: value.subarray(AT.body),
+  };
+}

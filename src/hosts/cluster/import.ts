@@ -1,0 +1,173 @@
+// Moving up: the state of a stopped local instance becomes the first state of a new cluster.
+import { rmSync } from 'node:fs';
+import type { Database } from 'better-sqlite3';
+import { EVERY_SHARD } from '../../core/engine/operator.ts';
+import { shardOf } from '../../core/engine/shards.ts';
+import type { Command } from '../../core/records/commands.ts';
+import type { Output } from '../../core/records/outputs.ts';
+import { STAGES, type StageName } from '../../core/topology.ts';
+import { Connection } from '../../kafka/connection.ts';
+import type { OutgoingRecord } from '../../kafka/kafkajs.ts';
+import { fetchFrom } from '../../kafka/reader.ts';
+import { Transactions } from '../../kafka/transactions.ts';
+import type { Write } from '../../kafka/writer.ts';
+import { decode } from '../../store/codec.ts';
+import { claimDataDir, type DataDir, dataDirAt, openDatabase } from '../../store/data-dir.ts';
+import { Outbox } from '../../store/outbox.ts';
+import { readStage } from '../../store/sqlite-store.ts';
+import { Failure } from '../../support/errors.ts';
+import type { Log } from '../../support/log.ts';
+import { type Checkpoint, Engine } from '../local/engine.ts';
+import { checkpointRecord, partKey, timerRecord, valueKey } from './changelog.ts';
+import { toParts } from './format.ts';
+import { type OutputContents, toParcel } from './parcels.ts';
+import { type ClusterConfig, ownSources, stageJobs } from './plan.ts';
+import type { ClusterSettings } from './settings.ts';
+import { prepareCluster } from './setup.ts';
+import type { SourceCheckpoint } from './source-job.ts';
+import type { StageCheckpoint } from './stage-job.ts';
+import { prefixOf, shardsOf, topicOf } from './topics.ts';
+import { bindView, hasLocalState } from './view-store.ts';
+
+/** A row's key is the key of its operator, or begins with that and this. */
+const ROW_SEPARATOR = '\u001e';
+const TRANSACTION_BYTES = 8 * 2 ** 20;
+
+/** The changelog writes that put each row and timer of a stage on the shard of its key. */
+export function* stateWrites(
+  database: Database,
+  cluster: ClusterSettings,
+  stage: StageName,
+): Generator<Write> {
+  const topic = topicOf(cluster, `${stage}-state`);
+  const shards = shardsOf(cluster, stage);
+  const place = (key: string, records: OutgoingRecord[]): Write[] =>
+    key === EVERY_SHARD
+      ? Array.from({ length: shards }, (_, partition) => ({ topic, partition, records }))
+      : [{ topic, partition: shardOf(key, shards), records }];
+  const saved = readStage(database, stage);
+  for (const { name, key, value } of saved.values()) {
+    const records = toParts(value).map((part, index) => ({
+      key: partKey(valueKey(name, key), index),
+      value: part,
+    }));
+    yield* place(key.split(ROW_SEPARATOR, 1)[0] ?? key, records);
+  }
+  for (const { operator, key, at } of saved.timers()) yield* place(key, [timerRecord(operator, key, at)]);
+}
+
+/** What a view that starts empty needs, so that it gives the same verdicts as the one that is moved. */
+function standingOutputs(database: Database): Output[] {
+  const column = <Value>(query: string): Value[] => database.prepare<[], Value>(query).pluck().all();
+  const silences = database.prepare<[], { ends: number; text: string }>(
+    'select ends, command as text from view_silences',
+  );
+  return [
+    ...column<string>('select event from view_anomalies where open = 1').map((text): Output => ({
+      kind: 'anomaly',
+      event: JSON.parse(text),
+    })),
+    ...column<string>('select event from view_verdicts').map((text): Output => ({
+      kind: 'verdict',
+      event: JSON.parse(text),
+    })),
+    ...column<Buffer>('select body from view_budgets').map(decode<Output>),
+    ...silences.all().map(({ ends, text }): Output => {
+      const command = JSON.parse(text) as Extract<Command, { action: 'silence' }>;
+      return { kind: 'applied', time: ends - command.duration, command };
+    }),
+  ];
+}
+
+function checkpointWrites(cluster: ClusterSettings, { streamTime: time, savedAt }: Checkpoint): Write[] {
+  const stage: StageCheckpoint = { cursor: { resume: 0, read: 0 }, time, senders: new Map() };
+  const source: SourceCheckpoint = { offset: 0, time, savedAt };
+  return [...stageJobs(cluster), ...ownSources(cluster)].map(({ kind, name, changelog }) => ({
+    ...changelog,
+    records: [checkpointRecord(name, kind === 'stage' ? stage : source)],
+  }));
+}
+
+async function hasRun(connection: Connection, cluster: ClusterSettings): Promise<boolean> {
+  for (let partition = 0; partition < cluster.partitions; partition++) {
+    const source = { topic: topicOf(cluster, 'checkpoints'), partition };
+    for (let next = 0, lag = 1; lag > 0;) {
+      const fetched = await fetchFrom(connection, source, next, 0);
+      if (fetched.records.length > 0) return true;
+      ({ next, lag } = fetched);
+    }
+  }
+  return false;
+}
+
+/** Gives the number of rows and timers. The checkpoints go last, so a run that is cut short can be repeated. */
+async function upload(database: Database, cluster: ClusterSettings, checkpoint: Checkpoint): Promise<number> {
+  await prepareCluster(cluster);
+  const connection = new Connection(cluster);
+  try {
+    const transactions = await Transactions.fence(connection, `${prefixOf(cluster)}.import`);
+    if (await hasRun(connection, cluster)) {
+      throw new Failure(
+        `The cluster ${cluster.id} has state of its own already. Set service.cluster.id to a new name.`,
+      );
+    }
+    const writes: Write[] = [];
+    let count = 0;
+    let bytes = 0;
+    for (const stage of STAGES) {
+      for (const write of stateWrites(database, cluster, stage)) {
+        writes.push(write);
+        count++;
+        for (const { key, value } of write.records) bytes += (key?.length ?? 0) + (value?.length ?? 0);
+        if (bytes < TRANSACTION_BYTES) continue;
+        await transactions.commit(writes.splice(0));
+        bytes = 0;
+      }
+    }
+    const standing: OutputContents = { carried: standingOutputs(database) };
+    const parcel = toParcel({ topic: topicOf(cluster, 'events'), partition: 0 }, 'import', standing);
+    await transactions.commit([...writes, parcel, ...checkpointWrites(cluster, checkpoint)]);
+    return count;
+  } finally {
+    connection.close();
+  }
+}
+
+/** Handles what the journal still holds. */
+async function settle(dir: DataDir, config: ClusterConfig, log: Log): Promise<Checkpoint> {
+  const engine = new Engine(dir, config, log);
+  try {
+    const { savedAt } = engine.checkpoint;
+    await engine.recover();
+    return { ...engine.commit(), savedAt };
+  } finally {
+    engine.close();
+  }
+}
+
+/** Moves the state in `data_dir` into the cluster. The folder keeps its view, and serves an instance from then on. */
+export async function importLocalState(config: ClusterConfig, log: Log): Promise<number> {
+  const dir = dataDirAt(config.service.data_dir);
+  const release = claimDataDir(dir);
+  const database = openDatabase(dir.database);
+  try {
+    const checkpoint = await settle(dir, config, log);
+    if (!hasLocalState(database)) throw new Failure(`${dir.root} holds no state of a local instance.`);
+    const unsent = Object.entries(new Outbox(database).depths()).filter(([, depth]) => depth > 0);
+    if (unsent.length > 0) {
+      throw new Failure(
+        `Records still wait for ${unsent.map(([id]) => id).join(', ')}. Run without service.cluster until they are sent.`,
+      );
+    }
+    const count = await upload(database, config.service.cluster, checkpoint);
+    database.transaction(() => {
+      bindView(database, config, checkpoint.streamTime);
+      database.exec('drop table state; drop table timers; drop table meta');
+    })();
+    rmSync(dir.journal, { recursive: true });
+    return count;
+  } finally {
+    database.close();
+    release();
+  }
+}

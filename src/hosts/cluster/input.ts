@@ -1,0 +1,80 @@
+// The cluster's own input topic, which holds what was sent to an instance: priced steps and commands, no prompts.
+import { SECOND } from '../../core/records/time.ts';
+import type { Item } from '../../core/topology.ts';
+import type { KafkaRecord } from '../../kafka/batches.ts';
+import { Connection } from '../../kafka/connection.ts';
+import type { OutgoingRecord } from '../../kafka/kafkajs.ts';
+import { type Write, write } from '../../kafka/writer.ts';
+import type { Counters } from '../../metrics/counters.ts';
+import { encode } from '../../store/codec.ts';
+import { readSmall } from './changelog.ts';
+import { PART_BYTES, toParts } from './format.ts';
+import type { ClusterSettings } from './settings.ts';
+import { topicOf } from './topics.ts';
+
+/** Enough for a leader to move, and less than the 5 s that a Collector waits for an answer. */
+const PATIENCE = 3 * SECOND;
+
+/** These writes are not transactional, so each record must stand alone. */
+function toRecords(items: readonly Item[], onOversize: () => void): OutgoingRecord[] {
+  const bytes = encode(items);
+  if (bytes.length <= PART_BYTES) return toParts(bytes).map((value) => ({ value }));
+  if (items.length === 1) {
+    onOversize();
+    return [];
+  }
+  const half = items.length >> 1;
+  return [...toRecords(items.slice(0, half), onOversize), ...toRecords(items.slice(half), onOversize)];
+}
+
+export function readItems(records: readonly KafkaRecord[], counters: Counters): Item[] {
+  return records.flatMap(({ value }) => {
+    const items = readSmall<Item[]>(value);
+    if (!Array.isArray(items)) counters.dropped('damaged_internal_record', 1);
+    return Array.isArray(items) ? items : [];
+  });
+}
+
+/** Writes to the input topic. What comes during one write shares the next. */
+export class InputWriter {
+  /** Items that are not yet acknowledged. */
+  inFlight = 0;
+  readonly #settings: ClusterSettings;
+  readonly #connection: Connection;
+  #current: Promise<unknown> = Promise.resolve();
+  #next: { writes: Write[]; done: Promise<void> } | undefined;
+  #turn = 0;
+
+  constructor(settings: ClusterSettings) {
+    this.#settings = settings;
+    this.#connection = new Connection(settings);
+  }
+
+  /** Resolves once Kafka has them, with the number of items that were too large. `inOrder` is for commands. */
+  async append(items: readonly Item[], inOrder = false): Promise<number> {
+    if (items.length === 0) return 0;
+    let oversize = 0;
+    const records = toRecords(items, () => oversize++);
+    const partition = inOrder ? 0 : this.#turn++ % this.#settings.partitions;
+    const next = (this.#next ??= this.#schedule());
+    next.writes.push({ topic: topicOf(this.#settings, 'input'), partition, records });
+    this.inFlight += items.length;
+    await next.done.finally(() => (this.inFlight -= items.length));
+    return oversize;
+  }
+
+  async close(): Promise<void> {
+    await this.#current;
+    this.#connection.close();
+  }
+
+  #schedule(): { writes: Write[]; done: Promise<void> } {
+    const writes: Write[] = [];
+    const done = this.#current.then(() => {
+      this.#next = undefined;
+      return write(this.#connection, writes, PATIENCE);
+    });
+    this.#current = done.catch(() => {});
+    return { writes, done };
+  }
+}

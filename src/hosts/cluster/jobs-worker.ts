@@ -1,0 +1,121 @@
+// The thread that runs this instance's jobs. The core and SQLite block, so they stay off the thread that
+// acknowledges spans and sends heartbeats.
+import { mkdirSync, rmSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import { workerData } from 'node:worker_threads';
+import { coreSettingsOf } from '../../config/schema.ts';
+import { createSpanReader } from '../../core/genai/index.ts';
+import type { AnomalyEvent } from '../../core/records/events.ts';
+import { SECOND } from '../../core/records/time.ts';
+import { createTopology } from '../../core/topology.ts';
+import { OutageLog } from '../../kafka/errors.ts';
+import type { Counters } from '../../metrics/counters.ts';
+import { createLog } from '../../support/log.ts';
+import { openExportJob } from './export-job.ts';
+import { type Job, type JobContext, JobRunner, type Workshop } from './job.ts';
+import type { ClusterConfig, JobSpec } from './plan.ts';
+import { openSourceJob } from './source-job.ts';
+import { openStageJob, scratchFolder } from './stage-job.ts';
+import { serveThread } from './thread.ts';
+
+export interface JobsCalls {
+  /** Runs these jobs and no others. */
+  assign(specs: JobSpec[], sources: string[]): Promise<void>;
+  configure(config: ClusterConfig): Promise<void>;
+  setOpenAnomalies(events: AnomalyEvent[]): void;
+  stop(): Promise<void>;
+}
+
+export interface JobsReport {
+  backlog: number;
+  outbox: Record<string, number>;
+}
+
+export interface JobsHost extends Counters {
+  confirm(): Promise<void>;
+  report(report: JobsReport): void;
+  fail(message: string): void;
+}
+
+const runners = new Map<string, JobRunner>();
+let changing = Promise.resolve();
+
+function rulesOf(config: ClusterConfig): Pick<Workshop, 'config' | 'topology' | 'reader'> {
+  return {
+    config,
+    topology: createTopology(coreSettingsOf(config)),
+    reader: createSpanReader(config.processors.genai),
+  };
+}
+
+function open(spec: JobSpec, context: JobContext): Promise<Job> {
+  if (spec.kind === 'source') return openSourceJob(spec, context);
+  return spec.kind === 'stage' ? openStageJob(spec, context) : openExportJob(spec, context);
+}
+
+function start(specs: readonly JobSpec[]): void {
+  for (const spec of specs) {
+    if (!runners.has(spec.name))
+      runners.set(spec.name, new JobRunner(spec, (context) => open(spec, context), workshop));
+  }
+}
+
+async function stopWhere(isOver: (spec: JobSpec) => boolean): Promise<void> {
+  const over = [...runners.values()].filter(({ spec }) => isOver(spec));
+  for (const { spec } of over) runners.delete(spec.name);
+  await Promise.all(over.map((runner) => runner.stop()));
+}
+
+const inTurn = (change: () => Promise<void>): Promise<void> => (changing = changing.then(change));
+
+const host = serveThread<JobsHost, JobsCalls>({
+  assign: (specs, sources) =>
+    inTurn(async () => {
+      const names = new Set(specs.map(({ name }) => name));
+      workshop.sources = sources;
+      await stopWhere(({ name }) => !names.has(name));
+      start(specs);
+    }),
+  configure: (config) =>
+    inTurn(async () => {
+      const before = workshop.config.exporters;
+      // The rebalance that follows a reload starts again those that remain.
+      await stopWhere(
+        (spec) =>
+          spec.kind === 'export' &&
+          !isDeepStrictEqual(before[spec.exporter], config.exporters[spec.exporter]),
+      );
+      Object.assign(workshop, rulesOf(config));
+    }),
+  setOpenAnomalies(events) {
+    workshop.openAnomalies = events;
+  },
+  stop: () => inTurn(() => stopWhere(() => true)),
+});
+
+const config = workerData as ClusterConfig;
+const log = createLog(config.service.log);
+const workshop: Workshop = {
+  ...rulesOf(config),
+  sources: [],
+  openAnomalies: [],
+  counters: host,
+  log,
+  outages: new OutageLog(log, 'The cluster'),
+  // An assignment that came before the answer must have been applied.
+  confirm: () => host.confirm().then(() => changing),
+  fail: (error) => void host.fail(error.message),
+};
+
+rmSync(scratchFolder(config.service.data_dir), { recursive: true, force: true });
+mkdirSync(scratchFolder(config.service.data_dir));
+
+setInterval(() => {
+  const report: JobsReport = { backlog: 0, outbox: {} };
+  for (const { spec, job } of runners.values()) {
+    const backlog = job?.backlog ?? 0;
+    if (spec.kind === 'export') report.outbox[spec.exporter] = (report.outbox[spec.exporter] ?? 0) + backlog;
+    else report.backlog += backlog;
+  }
+  void host.report(report);
+}, SECOND);

@@ -1,0 +1,137 @@
+import type { Route } from '../../exporters/index.ts';
+import { Connection } from '../../kafka/connection.ts';
+import { OutageLog } from '../../kafka/errors.ts';
+import { Group } from '../../kafka/group.ts';
+import { skipHistory } from '../../kafka/offsets.ts';
+import type { TopicWatch } from '../../kafka/topic-watch.ts';
+import { openTopics } from '../../receivers/kafka-start.ts';
+import type { Log } from '../../support/log.ts';
+import { assign, digestRules, type Offer, type Share } from './assignment.ts';
+import { FORMAT_VERSION } from './format.ts';
+import {
+  type ClusterConfig,
+  exportJobs,
+  type ExportSpec,
+  type JobSpec,
+  kafkaReceivers,
+  ownSources,
+  receiverSource,
+  stageJobs,
+} from './plan.ts';
+import { prefixOf } from './topics.ts';
+
+export type SharedRoute = Pick<Route, 'id' | 'stream'>;
+
+const toBytes = (value: Offer | Share): Buffer => Buffer.from(JSON.stringify(value));
+
+/** This instance's place in the group: which jobs it can run, and which it is given. */
+export class Membership {
+  readonly #log: Log;
+  readonly #onShare: (specs: JobSpec[], sources: string[]) => void;
+  readonly #leaving = new AbortController();
+  readonly #watches = new Map<string, TopicWatch>();
+  #config: ClusterConfig;
+  #exports: ExportSpec[] = [];
+  #group: Group | undefined;
+  #share: Share = { jobs: [], sources: [], instances: 0, differences: [] };
+
+  constructor(config: ClusterConfig, log: Log, onShare: (specs: JobSpec[], sources: string[]) => void) {
+    this.#config = config;
+    this.#log = log;
+    this.#onShare = onShare;
+  }
+
+  /** Throws if a receiver's topics cannot be read. */
+  async join(routes: readonly SharedRoute[]): Promise<void> {
+    const { cluster } = this.#config.service;
+    for (const [id, settings] of kafkaReceivers(this.#config)) {
+      this.#watches.set(
+        id,
+        await openTopics(settings, this.#log, () => this.#group?.rejoin(), this.#leaving.signal),
+      );
+    }
+    this.#exports = await this.planExports(routes);
+    this.#group = new Group(cluster, {
+      id: prefixOf(cluster),
+      sessionTimeout: cluster.session_timeout,
+      outages: new OutageLog(this.#log, 'Membership of the cluster'),
+      protocol: {
+        type: 'burnline',
+        name: `format-${FORMAT_VERSION}`,
+        describe: () => toBytes(this.#offer()),
+        assign(members) {
+          const offers = new Map([...members].map(([id, bytes]) => [id, JSON.parse(String(bytes)) as Offer]));
+          return new Map([...assign(offers)].map(([id, share]) => [id, toBytes(share)]));
+        },
+        assigned: (bytes) => this.#accept(JSON.parse(String(bytes)) as Share),
+      },
+    });
+  }
+
+  /** A new exporter starts with the next record, as it does on one machine. */
+  async planExports(routes: readonly SharedRoute[]): Promise<ExportSpec[]> {
+    const { cluster } = this.#config.service;
+    const specs = routes.flatMap(({ id, stream }) => exportJobs(cluster, id, stream));
+    const known = new Set(this.#exports.map(({ name }) => name));
+    const connection = new Connection(cluster);
+    try {
+      for (const { name, group, input } of specs)
+        if (!known.has(name)) await skipHistory(connection, group, [input]);
+    } finally {
+      connection.close();
+    }
+    return specs;
+  }
+
+  reconfigure(config: ClusterConfig, exports: ExportSpec[]): void {
+    this.#config = config;
+    this.#exports = exports;
+    this.#group?.rejoin();
+  }
+
+  async confirm(): Promise<void> {
+    await this.#group?.confirm();
+  }
+
+  /** `stopJobs` runs first, so that no commit is cut short by an heir. */
+  async leave(stopJobs: () => Promise<unknown>): Promise<void> {
+    this.#leaving.abort();
+    await stopJobs();
+    await this.#group?.leave();
+  }
+
+  #specs(): JobSpec[] {
+    const { cluster } = this.#config.service;
+    const received = [...this.#watches].flatMap(([id, { partitions }]) =>
+      partitions.map((input) => receiverSource(cluster, id, input)),
+    );
+    return [...stageJobs(cluster), ...ownSources(cluster), ...received, ...this.#exports];
+  }
+
+  #offer(): Offer {
+    return {
+      jobs: this.#specs().map(({ name, family, kind }) => ({ name, family, isSource: kind === 'source' })),
+      running: this.#share.jobs,
+      rules: digestRules(this.#config),
+    };
+  }
+
+  #accept(share: Share): void {
+    if (this.#leaving.signal.aborted) return;
+    const { jobs, sources, instances, differences } = share;
+    const before = this.#share;
+    this.#share = share;
+    if (instances !== before.instances || jobs.length !== before.jobs.length) {
+      this.#log.info({ instances, jobs: jobs.length }, 'This instance has its share of the cluster.');
+    }
+    if (differences.length > 0) {
+      this.#log.warn(
+        `The instances of the cluster differ in ${differences.join(', ')}. Each job follows the instance that runs it: give all the same file.`,
+      );
+    } else if (before.differences.length > 0) this.#log.info('The instances of the cluster agree again.');
+    this.#onShare(
+      this.#specs().filter(({ name }) => jobs.includes(name)),
+      sources,
+    );
+  }
+}

@@ -1,0 +1,97 @@
+// A parcel is all that one job sends to one partition in one transaction.
+import type { Output } from '../../core/records/outputs.ts';
+import type { Dispatch } from '../../exporters/record.ts';
+import type { KafkaRecord } from '../../kafka/batches.ts';
+import type { TopicPartition } from '../../kafka/connection.ts';
+import type { Tail } from '../../kafka/tail.ts';
+import type { Write } from '../../kafka/writer.ts';
+import { decode, encode } from '../../store/codec.ts';
+import { readPart, toParts } from './format.ts';
+import type { Mark } from './watermark.ts';
+
+/** From one stage to the next. The envelopes are in order of time, and stay bytes until the first is due. */
+export interface StageContents {
+  mark: Mark;
+  envelopes?: { firstAt: number; bytes: Buffer };
+}
+
+/** For the views and the exporters. */
+export interface OutputContents {
+  outputs?: Output[];
+  dispatches?: Dispatch[];
+  /** How far the last stage has come. */
+  progress?: Mark;
+  /** What a local instance had told already when it moved into the cluster. Views take it; exporters do not. */
+  carried?: Output[];
+}
+
+export interface Parcel<Contents> {
+  sender: string;
+  /** Of its first part. */
+  offset: number;
+  /** It lies before the cursor from which this reader began, and is read again only for what was held back. */
+  isRepeat: boolean;
+  contents: Contents;
+}
+
+/** All parcels that end before `read` have been seen. Reading resumes at `resume`, which may be earlier. */
+export interface Cursor {
+  resume: number;
+  read: number;
+}
+
+export function toParcel(target: TopicPartition, sender: string, contents: object): Write {
+  return { ...target, records: toParts(encode(contents)).map((value) => ({ key: sender, value })) };
+}
+
+/** Joins the parts of parcels, which those of other senders may separate. */
+export class ParcelReader<Contents> {
+  readonly tail: Tail;
+  readonly #onDamage: () => void;
+  readonly #begun = new Map<string, { offset: number; bodies: Buffer[] }>();
+  #seenBefore: number;
+
+  /** `tail` must stand at the cursor's `resume`. */
+  constructor(tail: Tail, { read }: Cursor, onDamage: () => void) {
+    this.tail = tail;
+    this.#seenBefore = read;
+    this.#onDamage = onDamage;
+  }
+
+  get cursor(): Cursor {
+    const { position } = this.tail;
+    const resume = Math.min(position, ...[...this.#begun.values()].map(({ offset }) => offset));
+    return { resume, read: Math.max(position, this.#seenBefore) };
+  }
+
+  get isRepeating(): boolean {
+    return this.tail.position < this.#seenBefore;
+  }
+
+  async read(wait: number): Promise<Parcel<Contents>[]> {
+    const asked = this.tail.position;
+    const { records, next } = await this.tail.read(wait);
+    if (next < asked) this.#seenBefore = 0;
+    return records.flatMap((record) => this.#join(record) ?? []);
+  }
+
+  #join({ offset, key, value }: KafkaRecord): Parcel<Contents> | undefined {
+    const sender = String(key);
+    const isRepeat = offset < this.#seenBefore;
+    const part = readPart(value);
+    if (part?.index === 0) this.#begun.set(sender, { offset, bodies: [] });
+    const begun = this.#begun.get(sender);
+    if (part && begun?.bodies.length === part.index) {
+      if (begun.bodies.push(part.body) < part.count) return undefined;
+      this.#begun.delete(sender);
+      try {
+        return { sender, offset: begun.offset, isRepeat, contents: decode(Buffer.concat(begun.bodies)) };
+      } catch {
+        // It is counted below, as any other record that is not ours.
+      }
+    }
+    // A repeat can be the end of a parcel that was handled in full.
+    if (!isRepeat) this.#onDamage();
+    return undefined;
+  }
+}

@@ -1,0 +1,79 @@
+// The jobs of a cluster. Each reads one partition, and has one transactional id and one owner at a time.
+import type { Config } from '../../config/schema.ts';
+import { shardOf } from '../../core/engine/shards.ts';
+import { STAGES, type StageName } from '../../core/topology.ts';
+import type { Stream } from '../../exporters/record.ts';
+import type { TopicPartition } from '../../kafka/connection.ts';
+import type { KafkaReceiverSettings } from '../../receivers/kafka-settings.ts';
+import type { ClusterSettings } from './settings.ts';
+import { prefixOf, shardsOf, topicOf } from './topics.ts';
+
+interface Planned {
+  name: string;
+  /** Jobs of one family do the same work on different partitions, so they are spread evenly. */
+  family: string;
+  input: TopicPartition;
+  changelog: TopicPartition;
+}
+
+/** `receiver` is absent for the cluster's own input topic. */
+export type SourceSpec = Planned & { kind: 'source'; receiver: string | undefined };
+export type StageSpec = Planned & { kind: 'stage'; stage: StageName };
+export type ExportSpec = Planned & { kind: 'export'; exporter: string; stream: Stream; group: string };
+export type JobSpec = SourceSpec | StageSpec | ExportSpec;
+
+export type ClusterConfig = Config & { service: { cluster: ClusterSettings } };
+
+const count = (length: number): number[] => Array.from({ length }, (_, index) => index);
+
+function planned(cluster: ClusterSettings, family: string, input: TopicPartition): Planned {
+  const name = `${family}.${input.partition}`;
+  const changelog = { topic: topicOf(cluster, 'checkpoints'), partition: shardOf(name, cluster.partitions) };
+  return { name, family, input, changelog };
+}
+
+export function kafkaReceivers({ receivers }: Config): [string, KafkaReceiverSettings][] {
+  return Object.entries(receivers).flatMap(([id, settings]): [string, KafkaReceiverSettings][] =>
+    settings.type === 'kafka' && settings.enabled ? [[id, settings]] : [],
+  );
+}
+
+export function receiverSource(
+  cluster: ClusterSettings,
+  receiver: string,
+  input: TopicPartition,
+): SourceSpec {
+  return { ...planned(cluster, `source.${receiver}.${input.topic}`, input), kind: 'source', receiver };
+}
+
+export function ownSources(cluster: ClusterSettings): SourceSpec[] {
+  return count(cluster.partitions).map((partition) => ({
+    ...planned(cluster, 'source', { topic: topicOf(cluster, 'input'), partition }),
+    kind: 'source',
+    receiver: undefined,
+  }));
+}
+
+export function stageJobs(cluster: ClusterSettings, stages: readonly StageName[] = STAGES): StageSpec[] {
+  return stages.flatMap((stage) =>
+    count(shardsOf(cluster, stage)).map((partition): StageSpec => ({
+      ...planned(cluster, stage, { topic: topicOf(cluster, `to-${stage}`), partition }),
+      changelog: { topic: topicOf(cluster, `${stage}-state`), partition },
+      kind: 'stage',
+      stage,
+    })),
+  );
+}
+
+export function exportJobs(cluster: ClusterSettings, exporter: string, stream: Stream): ExportSpec[] {
+  const isEvents = stream === 'anomalies' || stream === 'verdicts';
+  const topic = topicOf(cluster, isEvents ? 'events' : 'outputs');
+  const family = `export.${exporter}.${stream}`;
+  return count(isEvents ? 1 : cluster.partitions).map((partition) => ({
+    ...planned(cluster, family, { topic, partition }),
+    kind: 'export',
+    exporter,
+    stream,
+    group: `${prefixOf(cluster)}.${family}`,
+  }));
+}

@@ -1,0 +1,140 @@
+// Reads spans, places them in stream time and sends them to the shard of their trace.
+import { MINUTE, SECOND } from '../../core/records/time.ts';
+import { type Item, stampItems } from '../../core/topology.ts';
+import type { KafkaRecord } from '../../kafka/batches.ts';
+import { Connection } from '../../kafka/connection.ts';
+import { startOffset } from '../../kafka/offsets.ts';
+import { edgeOffset } from '../../kafka/reader.ts';
+import type { ConnectionSettings } from '../../kafka/settings.ts';
+import { Tail } from '../../kafka/tail.ts';
+import { lineOptionsOf } from '../../lines/summary.ts';
+import { DeadLetters } from '../../receivers/kafka-dead-letters.ts';
+import { decodeRecords } from '../../receivers/kafka-records.ts';
+import { StreamClock } from '../clock.ts';
+import { admit } from '../intake.ts';
+import { restore } from './changelog.ts';
+import { offsetMirror, purger } from './chores.ts';
+import { forward } from './forward.ts';
+import { readItems } from './input.ts';
+import type { Job, JobContext, Step } from './job.ts';
+import { kafkaReceivers, type SourceSpec } from './plan.ts';
+
+/** An idle source says so this often. */
+const MARK_INTERVAL = SECOND;
+/** After a longer silence of our own, the clock does not make up for it: the spans of that time may yet come. */
+const LONGEST_TICK = 5 * SECOND;
+/** Senders retry through a shorter stop, and a takeover is shorter too. */
+const SHORTEST_GAP = MINUTE;
+/** A step reads on while there is a backlog, since one large transaction costs less than many small ones. */
+const STEP_ITEMS = 10_000;
+
+export interface SourceCheckpoint {
+  offset: number;
+  time: number;
+  savedAt: number;
+}
+
+interface Batch {
+  items: Item[];
+  /** Counts them, once they are committed. */
+  acknowledge?(): void;
+}
+
+/** How the records of one kind of topic become items. */
+interface Feed {
+  settings: ConnectionSettings;
+  firstOffset(): Promise<number>;
+  read(records: readonly KafkaRecord[], wall: number): Promise<Batch>;
+  advance(offset: number): void;
+}
+
+function ownFeed({ input }: SourceSpec, context: JobContext): Feed {
+  const { config, counters } = context.workshop;
+  return {
+    settings: config.service.cluster,
+    firstOffset: () => edgeOffset(context.connection, input, 'earliest'),
+    read: async (records) => ({ items: readItems(records, counters) }),
+    advance: purger(context, input),
+  };
+}
+
+function receiverFeed({ input, receiver }: SourceSpec, context: JobContext): Feed {
+  const { workshop, signal } = context;
+  const [id, settings] = kafkaReceivers(workshop.config).find(([candidate]) => candidate === receiver) ?? [];
+  if (!id || !settings) throw new Error(`There is no receiver ${receiver}.`);
+  const connection = new Connection(settings, signal);
+  const deadLetters = new DeadLetters(id, settings.dead_letter_topic, connection, workshop);
+  return {
+    settings,
+    firstOffset: () => startOffset(connection, settings.group_id, input),
+    async read(records, wall) {
+      const { config, reader, counters } = workshop;
+      const decoding = {
+        encoding: settings.encoding,
+        wanted: reader.wanted,
+        lineOptions: lineOptionsOf(config),
+      };
+      const { decoded, letters } = decodeRecords(records, input, decoding);
+      const spans = decoded.flatMap((record) => record.spans);
+      const summaries = decoded.flatMap((record) => record.summaries);
+      const { items, acknowledge } = admit({ receiver: id, spans, summaries }, reader, wall);
+      await deadLetters.send(letters);
+      return { items, acknowledge: () => records.length > 0 && acknowledge(counters) };
+    },
+    advance: offsetMirror(context, connection, settings.group_id, input),
+  };
+}
+
+export async function openSourceJob(spec: SourceSpec, context: JobContext): Promise<Job> {
+  const feed = spec.receiver === undefined ? ownFeed(spec, context) : receiverFeed(spec, context);
+  let last = (await restore<SourceCheckpoint>(context)) ?? {
+    offset: await feed.firstOffset(),
+    time: 0,
+    savedAt: 0,
+  };
+  const tail = new Tail(feed.settings, spec.input, last.offset, context);
+  let clock = new StreamClock(last.time);
+  let asOf = 0;
+
+  async function step(): Promise<Step> {
+    const batches: Batch[] = [];
+    let size = 0;
+    let wait = tail.lag > 0 ? 0 : MARK_INTERVAL - (Date.now() % MARK_INTERVAL);
+    const deadline = Date.now() + MARK_INTERVAL;
+    do {
+      const batch = await feed.read((await tail.read(wait)).records, Date.now());
+      batches.push(batch);
+      size += batch.items.length;
+      wait = 0;
+    } while (tail.lag > 0 && size < STEP_ITEMS && Date.now() < deadline);
+
+    const wall = Date.now();
+    const from = last.time;
+    const silence = wall - last.savedAt;
+    const caughtUp = tail.lag === 0;
+    const items = batches.flatMap((batch) => batch.items);
+    if (silence > LONGEST_TICK) clock = new StreamClock(from);
+    clock.observe(items, wall, { name: spec.name, backlog: !caughtUp });
+    const time = clock.now(wall);
+    const stamped = stampItems(items, from, time);
+    if (from > 0 && silence > SHORTEST_GAP)
+      stamped.unshift(...stampItems([{ kind: 'gap', from, to: from + silence }], from, from));
+    if (caughtUp) asOf = wall;
+    last = { offset: tail.position, time, savedAt: wall };
+    return {
+      writes: forward(context.workshop, spec.name, 'tasks', stamped, { time, asOf, caughtUp }),
+      checkpoint: last,
+      committed() {
+        for (const batch of batches) batch.acknowledge?.();
+        feed.advance(last.offset);
+      },
+    };
+  }
+
+  return {
+    get backlog() {
+      return tail.lag;
+    },
+    step,
+  };
+}

@@ -1,0 +1,171 @@
+// Runs one shard of one stage: in order of stream time, and never past its slowest sender.
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import Database from 'better-sqlite3';
+import type { Sink } from '../../core/engine/stage.ts';
+import type { Output } from '../../core/records/outputs.ts';
+import { SECOND } from '../../core/records/time.ts';
+import { STAGES } from '../../core/topology.ts';
+import { Tail } from '../../kafka/tail.ts';
+import type { Write } from '../../kafka/writer.ts';
+import { ChangelogStore, openScratch } from './changelog-store.ts';
+import { restore } from './changelog.ts';
+import { purger } from './chores.ts';
+import { type AnyRecord, forward, stageOf } from './forward.ts';
+import { HeldEnvelopes } from './held.ts';
+import type { Job, JobContext, Step } from './job.ts';
+import { type Cursor, type OutputContents, ParcelReader, type StageContents, toParcel } from './parcels.ts';
+import { stageJobs, type StageSpec } from './plan.ts';
+import { topicOf } from './topics.ts';
+import { type Mark, type SenderProgress, Watermark } from './watermark.ts';
+
+const FETCH_WAIT = SECOND;
+/** Even with no news, a shard says this often how fresh its input is. */
+const MARK_INTERVAL = 2 * SECOND;
+/** Stream time is handled in slices, and a step ends after the slice that uses up its CPU time. */
+const SLICE = 5 * SECOND;
+const STEP_TIME = 250;
+const FETCHES_PER_STEP = 8;
+
+/** At a commit, each envelope that was read has been handled if, and only if, it is not later than `time`. */
+export interface StageCheckpoint {
+  cursor: Cursor;
+  time: number;
+  senders: Map<string, SenderProgress>;
+}
+
+export const scratchFolder = (dataDir: string): string => join(dataDir, 'shards');
+
+const isEvent = ({ kind }: Output): boolean => kind === 'anomaly' || kind === 'verdict' || kind === 'applied';
+
+export async function openStageJob(spec: StageSpec, context: JobContext): Promise<Job> {
+  const path = join(scratchFolder(context.workshop.config.service.data_dir), `${spec.name}.db`);
+  const scratch = openScratch(path);
+  context.defer(() => {
+    scratch.close();
+    rmSync(path, { force: true });
+  });
+  const store = new ChangelogStore(scratch);
+  const checkpoint = await restore<StageCheckpoint>(context, (record) => store.restore(record));
+  const start = checkpoint ?? { cursor: { resume: 0, read: 0 }, time: 0, senders: new Map() };
+  const job = new StageJob(spec, context, store, new HeldEnvelopes(scratch), start);
+  await job.readHeldAgain();
+  return job;
+}
+
+class StageJob implements Job {
+  readonly #spec: StageSpec;
+  readonly #context: JobContext;
+  readonly #store: ChangelogStore;
+  readonly #held: HeldEnvelopes;
+  readonly #reader: ParcelReader<StageContents>;
+  readonly #watermark: Watermark;
+  readonly #purge: (offset: number) => void;
+  #time: number;
+  #asOf = 0;
+  #markedAt = 0;
+
+  constructor(
+    spec: StageSpec,
+    context: JobContext,
+    store: ChangelogStore,
+    held: HeldEnvelopes,
+    start: StageCheckpoint,
+  ) {
+    const { workshop } = context;
+    const { cluster } = workshop.config.service;
+    const previous = STAGES[STAGES.indexOf(spec.stage) - 1];
+    const shards = previous && stageJobs(cluster, [previous]).map(({ name }) => name);
+    const tail = new Tail(cluster, spec.input, start.cursor.resume, context);
+    this.#spec = spec;
+    this.#context = context;
+    this.#store = store;
+    this.#held = held;
+    this.#reader = new ParcelReader(tail, start.cursor, () =>
+      workshop.counters.dropped('damaged_internal_record', 1),
+    );
+    this.#watermark = new Watermark(() => shards ?? workshop.sources, start.senders);
+    this.#purge = purger(context, spec.input);
+    this.#time = start.time;
+  }
+
+  get backlog(): number {
+    return this.#reader.tail.lag + Number(this.#isBehind);
+  }
+
+  /** What was held back at the last commit is still in the topic. */
+  async readHeldAgain(): Promise<void> {
+    while (this.#reader.isRepeating) await this.#read(FETCH_WAIT);
+  }
+
+  async step(): Promise<Step | undefined> {
+    for (let fetches = 0; !this.#isBehind && fetches < FETCHES_PER_STEP; fetches++) {
+      await this.#read(fetches === 0 ? FETCH_WAIT : 0);
+      if (this.#reader.tail.lag === 0) break;
+    }
+    const hasWork = this.#isBehind || this.#held.nextAt <= this.#time;
+    if (!hasWork && Date.now() - this.#markedAt < MARK_INTERVAL) return undefined;
+
+    const sink = this.#advance();
+    if (!this.#isBehind) this.#asOf = this.#watermark.asOf;
+    this.#markedAt = Date.now();
+    const { resume, read } = this.#reader.cursor;
+    const cursor = { resume: Math.min(resume, this.#held.firstOffset), read };
+    return {
+      writes: [
+        ...this.#send(sink, { time: this.#time, asOf: this.#asOf, caughtUp: false }),
+        { ...this.#spec.changelog, records: this.#store.takeChanges() },
+      ],
+      checkpoint: { cursor, time: this.#time, senders: this.#watermark.progress } satisfies StageCheckpoint,
+      committed: () => this.#purge(cursor.resume),
+    };
+  }
+
+  get #isBehind(): boolean {
+    return this.#time < this.#watermark.time;
+  }
+
+  async #read(wait: number): Promise<void> {
+    for (const { sender, offset, isRepeat, contents } of await this.#reader.read(wait)) {
+      if (contents.envelopes) this.#held.add(offset, contents.envelopes, isRepeat ? this.#time : undefined);
+      if (!isRepeat) this.#watermark.observe(sender, contents.mark);
+    }
+  }
+
+  #advance(): Sink<AnyRecord> {
+    const { log, workshop } = this.#context;
+    const stage = stageOf(workshop.topology, this.#spec.stage);
+    const onError = (error: unknown, operator: string): void => {
+      if (error instanceof Database.SqliteError) throw error;
+      const stack = error instanceof Error ? error.stack : error;
+      log.error({ operator, stack }, 'A record was passed over after an internal error.');
+    };
+    const sink: Sink<AnyRecord> = { emitted: [], published: [], onError };
+    const limit = Math.max(this.#time, this.#watermark.time);
+    const deadline = performance.now() + STEP_TIME;
+    do {
+      const next = Math.max(this.#time, Math.min(this.#held.nextAt, this.#store.nextTimerAt(limit)));
+      const to = Math.min(limit, next + SLICE);
+      stage.run(this.#store, this.#held.take(to), this.#time, to, sink);
+      this.#time = to;
+    } while (this.#time < limit && performance.now() < deadline);
+    return sink;
+  }
+
+  #send({ emitted, published }: Sink<AnyRecord>, mark: Mark): Write[] {
+    const { workshop } = this.#context;
+    const { cluster } = workshop.config.service;
+    const { name, stage, input } = this.#spec;
+    const next = STAGES[STAGES.indexOf(stage) + 1];
+    const events: OutputContents = { outputs: published.filter(isEvent) };
+    const rest: OutputContents = { outputs: published.filter((output) => !isEvent(output)) };
+    if (!next) rest.progress = mark;
+    const writes: Write[] = [];
+    if (events.outputs?.length)
+      writes.push(toParcel({ topic: topicOf(cluster, 'events'), partition: 0 }, name, events));
+    if (rest.outputs?.length || !next) {
+      writes.push(toParcel({ topic: topicOf(cluster, 'outputs'), partition: input.partition }, name, rest));
+    }
+    return next ? [...writes, ...forward(workshop, name, next, emitted, mark)] : writes;
+  }
+}

@@ -1,0 +1,136 @@
+import type { Database } from 'better-sqlite3';
+import type { AnomalyEvent } from '../../core/records/events.ts';
+import type { Output } from '../../core/records/outputs.ts';
+import { MINUTE } from '../../core/records/time.ts';
+import { type Dispatch, type Exportable, streamOf } from '../../exporters/record.ts';
+import { dataDirAt, openDatabase } from '../../store/data-dir.ts';
+import { Outbox, type Reader } from '../../store/outbox.ts';
+import { Failure } from '../../support/errors.ts';
+import { createViewWriter, type ViewWriter } from '../../view/writer.ts';
+import { isNotice } from '../notices.ts';
+import type { Cursor, OutputContents } from './parcels.ts';
+import type { ClusterConfig } from './plan.ts';
+
+export interface ViewCommit {
+  streamTime: number;
+  notices: Output[];
+  outbox: Record<string, number>;
+}
+
+const hasTable = (database: Database, name: string): boolean =>
+  database.prepare('select 1 from sqlite_master where name = ?').get(name) !== undefined;
+
+/** Whether the database holds the state of a local instance that has seen spans. */
+export function hasLocalState(database: Database): boolean {
+  return (
+    hasTable(database, 'meta') &&
+    database.prepare('select 1 from meta where stream_time > 0').get() !== undefined
+  );
+}
+
+/** Ties the view to one cluster, and gives the stream time that it has reached. */
+export function bindView(database: Database, { service }: ClusterConfig, streamTime = 0): number {
+  database.exec(`
+    create table if not exists cluster (id text not null, stream_time real not null);
+    create table if not exists cluster_cursors (name text primary key, resume integer, read integer)`);
+  const bound = database
+    .prepare<[], { id: string; time: number }>('select id, stream_time as time from cluster')
+    .get();
+  if (bound && bound.id !== service.cluster.id) {
+    throw new Failure(
+      `${service.data_dir} belongs to the cluster ${bound.id}. Set service.data_dir to another folder.`,
+    );
+  }
+  if (!bound) database.prepare('insert into cluster values (?, ?)').run(service.cluster.id, streamTime);
+  return bound?.time ?? streamTime;
+}
+
+/** This instance's view. It changes in one transaction with the cursors and the outbox of its own exporters. */
+export class ViewStore {
+  readonly outbox: Outbox;
+  readonly #database: Database;
+  readonly #cursors = new Map<string, Cursor>();
+  #writer: ViewWriter;
+  #streamTime: number;
+  #notices: Output[] = [];
+  #prunedAt = 0;
+
+  constructor(config: ClusterConfig) {
+    const { data_dir } = config.service;
+    this.#database = openDatabase(dataDirAt(data_dir).database);
+    this.#begin();
+    if (hasLocalState(this.#database)) {
+      throw new Failure(
+        `${data_dir} holds the state of a local instance. Carry it over with "burnline cluster import", or set service.data_dir to another folder.`,
+      );
+    }
+    this.#streamTime = bindView(this.#database, config);
+    this.outbox = new Outbox(this.#database);
+    this.#writer = createViewWriter(this.#database, config);
+  }
+
+  cursorOf(name: string): Cursor | undefined {
+    return this.#database
+      .prepare<[string], Cursor>('select resume, read from cluster_cursors where name = ?')
+      .get(name);
+  }
+
+  apply(name: string, parcels: readonly OutputContents[], cursor: Cursor): void {
+    this.#begin();
+    this.#cursors.set(name, cursor);
+    for (const { outputs = [], carried = [], dispatches = [], progress } of parcels) {
+      const all = [...carried, ...outputs];
+      this.#writer.apply(all);
+      this.#writer.record(dispatches);
+      for (const output of all) if (isNotice(output)) this.#notices.push(output);
+      for (const output of outputs) {
+        const stream = streamOf(output);
+        if (stream) this.drop('outbox_overflow', this.outbox.add(stream, output as Exportable));
+      }
+      this.#streamTime = Math.max(this.#streamTime, progress?.time ?? 0);
+    }
+  }
+
+  configure(config: ClusterConfig, readers: readonly Reader[]): void {
+    this.#begin();
+    this.#writer.flush(this.#streamTime);
+    this.#writer = createViewWriter(this.#database, config);
+    this.drop('exporter_removed', this.outbox.setReaders(readers));
+  }
+
+  markSent(exporter: string, through: number, dispatches: readonly Dispatch[]): void {
+    this.#begin();
+    this.outbox.advance(exporter, through);
+    this.#writer.record(dispatches);
+  }
+
+  openAnomalies(): AnomalyEvent[] {
+    return this.#writer.openAnomalies();
+  }
+
+  drop(reason: string, count: number): void {
+    if (count > 0) this.#notices.push({ kind: 'dropped', reason, count });
+  }
+
+  commit(): ViewCommit {
+    const streamTime = this.#streamTime;
+    this.#begin();
+    this.#writer.flush(streamTime);
+    if (Date.now() - this.#prunedAt >= MINUTE && !this.#writer.prune(streamTime)) this.#prunedAt = Date.now();
+    const saveCursor = this.#database.prepare('replace into cluster_cursors values (?, ?, ?)');
+    for (const [name, { resume, read }] of this.#cursors) saveCursor.run(name, resume, read);
+    this.#cursors.clear();
+    this.#database.prepare('update cluster set stream_time = ?').run(streamTime);
+    this.#database.exec('commit');
+    this.outbox.markCommitted();
+    return { streamTime, notices: this.#notices.splice(0), outbox: this.outbox.depths() };
+  }
+
+  close(): void {
+    this.#database.close();
+  }
+
+  #begin(): void {
+    if (!this.#database.inTransaction) this.#database.exec('begin immediate');
+  }
+}

@@ -1,0 +1,53 @@
+/** How far a sender has come. It sends nothing earlier than `time` from now on. */
+export interface Mark {
+  time: number;
+  /** Wall-clock time. All input that Kafka had by then is covered. */
+  asOf: number;
+  /** The sender is a source, and had read all of its partition. */
+  caughtUp: boolean;
+}
+
+export interface SenderProgress {
+  time: number;
+  asOf: number;
+  /** The highest time of any sender when this one's last mark came. */
+  witnessed: number;
+}
+
+/**
+ * A shard's stream time is that of its slowest sender, so one that is slow, dead or restoring holds it.
+ *
+ * An idle source must not. When it says that it has caught up, it has looked at its partition since its last
+ * mark, and so since every mark before that one in the log. It then vouches for the times of those marks. This
+ * needs no clock, and a source that dies while idle vouches for nothing more.
+ */
+export class Watermark {
+  /** Plain data, for the checkpoint. */
+  readonly progress: Map<string, SenderProgress>;
+  readonly #senders: () => readonly string[];
+
+  constructor(senders: () => readonly string[], progress = new Map<string, SenderProgress>()) {
+    this.#senders = senders;
+    this.progress = progress;
+  }
+
+  observe(sender: string, { time, asOf, caughtUp }: Mark): void {
+    const last = this.progress.get(sender) ?? { time: 0, witnessed: 0 };
+    const now = { time: Math.max(time, last.time, caughtUp ? last.witnessed : 0), asOf, witnessed: 0 };
+    this.progress.set(sender, now);
+    // A source that is not yet on the list may have siblings that nobody has heard from.
+    now.witnessed = Math.max(...this.#all('time'));
+  }
+
+  get time(): number {
+    return Math.min(...this.#all('time'));
+  }
+
+  get asOf(): number {
+    return Math.min(...this.#all('asOf'));
+  }
+
+  #all(field: 'time' | 'asOf'): number[] {
+    return this.#senders().map((sender) => this.progress.get(sender)?.[field] ?? 0);
+  }
+}

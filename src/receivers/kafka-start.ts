@@ -1,0 +1,29 @@
+import { Connection } from '../kafka/connection.ts';
+import { checkGroupAccess } from '../kafka/group.ts';
+import { skipHistory } from '../kafka/offsets.ts';
+import { checkReadAccess } from '../kafka/reader.ts';
+import { TopicWatch } from '../kafka/topic-watch.ts';
+import type { Log } from '../support/log.ts';
+import type { KafkaReceiverSettings } from './kafka-settings.ts';
+
+/** Checks that a receiver's topics can be read, fixes where it begins, and watches them until the signal aborts. */
+export async function openTopics(
+  settings: KafkaReceiverSettings,
+  log: Log,
+  onGrowth: () => void,
+  signal: AbortSignal,
+): Promise<TopicWatch> {
+  const watch = new TopicWatch(settings, settings.topics, signal);
+  const connection = new Connection(settings);
+  try {
+    await watch.start(log, onGrowth);
+    const { partitions } = watch;
+    for (const topic of new Set(partitions.map((source) => source.topic)))
+      await checkReadAccess(connection, topic);
+    await checkGroupAccess(connection, settings.group_id);
+    if (settings.initial_offset === 'latest') await skipHistory(connection, settings.group_id, partitions);
+  } finally {
+    connection.close();
+  }
+  return watch;
+}
