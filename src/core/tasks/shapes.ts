@@ -1,6 +1,7 @@
 import type { Dimensions } from '../records/dimensions.ts';
 import type { Marks, Step } from '../records/step.ts';
 import { countOnce } from './count-once.ts';
+import { findLeaked } from './leaks.ts';
 import { NOWHERE, type Place, placeNodes, type Run } from './places.ts';
 import { buildTree, contains, type Node } from './tree.ts';
 import type { Work } from './work.ts';
@@ -27,6 +28,8 @@ export interface TraceShape {
   nodes: Node[];
   hasCycle: boolean;
   tasks: TaskShape[];
+  /** Calls that are counted in another trace. */
+  leaked: Work[];
   placeOf(node: Node): Place;
 }
 
@@ -39,10 +42,14 @@ export function shapeTrace(steps: readonly Step[]): TraceShape {
     nodes,
     hasCycle,
     tasks: [],
+    leaked: [],
     placeOf: (node) => places[node.index] ?? NOWHERE,
   };
-  if (steps.some(({ role, meter }) => role !== 'link' || meter))
-    trace.tasks = findTasks(trace, countOnce(nodes));
+  if (steps.every(({ role, meter }) => role === 'link' && !meter)) return trace;
+  const works = countOnce(nodes);
+  const leaked = findLeaked(works, trace.placeOf);
+  trace.leaked = [...leaked];
+  trace.tasks = findTasks(trace, leaked.size === 0 ? works : works.filter((work) => !leaked.has(work)));
   return trace;
 }
 

@@ -85,9 +85,12 @@ function adoptOrphans(sorted: readonly Node[]): void {
   for (const node of sorted) {
     const { step } = node;
     while ((running.at(-1)?.step.end ?? Infinity) + ROUNDING < step.start) running.pop();
-    // A request that runs an agent of its own is a task, even while another request of the trace is served.
-    if (!node.parent && step.parentId !== '' && !(step.entry && holdAgents.has(node))) {
-      const homes = running.slice(-MAX_CANDIDATES).filter((agent) => couldHold(agent, node));
+    if (!node.parent && step.parentId !== '') {
+      // A request that runs an agent is a task of its own beside another request whose caller is also unknown.
+      const isRequest = step.entry && holdAgents.has(node);
+      const homes = running
+        .slice(-MAX_CANDIDATES)
+        .filter((agent) => couldHold(agent, node) && (!isRequest || agent.root.step.parentId === ''));
       node.parent = homes.findLast((agent) => agent.step.name === step.marks?.agent) ?? homes.at(-1);
       node.adopted = node.parent !== undefined;
     }
