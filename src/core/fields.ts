@@ -46,11 +46,14 @@ export function checkDimensions(
     .map((name) => ({ path, message: `unknown dimension "${name}"; expected one of ${known.join(', ')}` }));
 }
 
+/** The forms that a section's entries may take, by type or id. A transform hides them from the JSON Schema. */
+export const entryForms = new WeakMap<object, [type: string, form: z.ZodType][]>();
+
 /** A section keyed by `type` or `type/name`, where each type has a schema. Every entry gains its `type`. */
 export function components<Schemas extends Record<string, z.ZodType<object>>>(
   schemas: Schemas,
 ): z.ZodType<Record<string, Component<Schemas>>> {
-  return z.record(z.string(), z.unknown()).transform((entries, context) => {
+  const section = z.record(z.string(), z.unknown()).transform((entries, context) => {
     const parsed: Record<string, Component<Schemas>> = {};
     for (const [id, entry] of Object.entries(entries)) {
       const type = /^(\w+)(?:\/[^\s\p{C}]{1,200})?$/u.exec(id)?.[1] ?? '';
@@ -63,6 +66,8 @@ export function components<Schemas extends Record<string, z.ZodType<object>>>(
     }
     return parsed;
   });
+  entryForms.set(section, Object.entries(schemas));
+  return section;
 }
 
 export type Component<Schemas extends Record<string, z.ZodType<object>>> = {

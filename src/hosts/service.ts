@@ -65,6 +65,7 @@ export async function startService(config: Config, log: Log): Promise<Service> {
     const service = { ...config.service, auth, retention, time_zone };
     const applied: Config = { ...next, receivers: config.receivers, service };
     await host?.reload(applied);
+    if (host) metrics.load(host.viewPath, applied);
     api?.reload(applied);
     tokens.splice(0, Infinity, ...auth.send);
     const keys = Object.keys({ ...service, ...next.service }) as (keyof typeof service)[];
@@ -82,6 +83,7 @@ export async function startService(config: Config, log: Log): Promise<Service> {
       api?.observe(outputs);
     };
     host = await startHost(config, { counters: metrics, log, notify, fail });
+    metrics.load(host.viewPath, config);
     api = await startApi(config, host, metrics, log);
     receivers = await startReceivers(receiversOf(config), {
       intake: host.intake,

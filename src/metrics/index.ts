@@ -6,12 +6,15 @@ import type { Counters } from './counters.ts';
 import { counter, type Family, sample } from './family.ts';
 import { HealthMetrics } from './health.ts';
 import { JudgementMetrics } from './judgements.ts';
+import { readStanding } from './standing.ts';
 import { renderText } from './text.ts';
 import { UsageMetrics } from './usage.ts';
 
 export interface Metrics extends Counters {
   /** Takes the host's notices. */
   observe(outputs: readonly Output[]): void;
+  /** Starts the gauges from the view, since a budget or an anomaly may stand unchanged for days. */
+  load(viewPath: string, config: Config): void;
   /** The Prometheus text format. */
   render(): Promise<string>;
   stop(): Promise<void>;
@@ -21,7 +24,7 @@ export function startMetrics({ service }: Config, status: () => HostStatus, log:
   const { by, max_series, otlp } = service.metrics;
   const health = new HealthMetrics();
   const usage = new UsageMetrics(by, max_series);
-  const judgements = new JudgementMetrics(max_series);
+  let judgements = new JudgementMetrics(max_series);
 
   const collect = (): Family[] => [
     ...usage.collect(),
@@ -54,6 +57,10 @@ export function startMetrics({ service }: Config, status: () => HostStatus, log:
     dropped: health.dropped.bind(health),
     exported: health.exported.bind(health),
     observe,
+    load(viewPath, config) {
+      judgements = new JudgementMetrics(max_series);
+      observe(readStanding(viewPath, config, 2 * max_series));
+    },
     render: () => renderText(collect()),
     stop: async () => (await pushing)?.(),
   };

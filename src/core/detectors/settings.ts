@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type BudgetWatchSettings, budgetWatchSettings } from '../budgets/watch-settings.ts';
-import { type Component, components } from '../fields.ts';
+import { type Component, components, entryForms } from '../fields.ts';
 import { FLEET_MEMBERS, type FleetMembers, fleetSettings } from './fleet/settings.ts';
 import { burnRateSettings } from './types/burn-rate.ts';
 import { madSettings } from './types/mad.ts';
@@ -60,6 +60,13 @@ export const detectorsSettings = z.record(z.string(), z.unknown()).transform((en
   };
   return settings;
 });
+
+entryForms.set(detectorsSettings, [
+  ...Object.entries(TYPES),
+  ...Object.entries(FLEET_MEMBERS),
+  ['default', fleetSettings],
+  ['burn_rate', budgetWatchSettings],
+]);
 
 /** The ids of the detectors that run, built-in ones included. Those that watch budgets are not among them. */
 export function detectorIds(settings: DetectorsSettings): string[] {
