@@ -131,7 +131,7 @@ function subagents(before: Profile, after: Profile): Finding[] {
   );
 }
 
-function models(before: Profile, after: Profile): Finding[] {
+export function modelMoves(before: Profile, after: Profile): Finding[] {
   const usualCalls = before.sums.calls * per(after.sums.tasks, before.sums.tasks);
   const gain = ({ now, usual }: Pair): number =>
     per(now.runs, after.sums.calls) - per(usual.runs, usualCalls);
@@ -190,6 +190,11 @@ function customers(before: Profile, after: Profile, direction: number): Finding[
   );
 }
 
+/** Whatever makes more calls, such as a failing tool, can also cost completions. */
+export function actsThrough({ factor }: Finding, main: FactorName | undefined): boolean {
+  return factor !== undefined && (factor === main || (factor === 'calls' && main === 'completion'));
+}
+
 /** Those that act through the main factor come first. `direction` is 1 for a rise in cost and -1 for a fall. */
 export function findCauses(
   before: Profile,
@@ -198,7 +203,7 @@ export function findCauses(
   direction: number,
 ): Finding[] {
   if (before.sums.tasks <= 0 || after.sums.tasks <= 0) return [];
-  const moves = models(before, after);
+  const moves = modelMoves(before, after);
   const found = [
     ...failing(pairsOf(before, after, 'tool')),
     ...failing(pairsOf(before, after, 'model')),
@@ -208,8 +213,7 @@ export function findCauses(
     ...versions(before, after),
     ...customers(before, after, direction),
   ];
-  const placeOf = ({ factor }: Finding): number =>
-    factor === undefined ? 1 : factor === main || (factor === 'calls' && main === 'completion') ? 0 : 2;
+  const placeOf = (finding: Finding): number => (actsThrough(finding, main) ? 0 : finding.factor ? 2 : 1);
   return found
     .sort((a, b) => placeOf(a) - placeOf(b))
     .filter(

@@ -1,9 +1,9 @@
 import type { Cause, Factor } from '../records/events.ts';
 import { toUsd } from '../records/money.ts';
-import { findCauses } from './causes.ts';
+import { actsThrough, findCauses, modelMoves } from './causes.ts';
 import { costPerCompleted, type FactorName, splitChange } from './factors.ts';
 import type { Profile } from './profile.ts';
-import { totalCostOf } from './sums.ts';
+import { type CostSums, totalCostOf } from './sums.ts';
 import { describeFactor } from './wording.ts';
 
 export interface Explanation {
@@ -13,22 +13,30 @@ export interface Explanation {
   excessUsd: number;
   /** Words that can follow "driven by", such as "6× retries on fetch_pdf". Empty when nothing moved. */
   driver: string;
+  /** The first cause accounts for the main factor, and `driver` names it. */
+  hasMechanism: boolean;
+  hasNewModelMix: boolean;
 }
 
-/** Says how the tasks of `after` differ from those of `before`. `main` names the main factor where the caller knows it. */
-export function explain(before: Profile, after: Profile, main?: FactorName): Explanation {
-  const factors = splitChange(before.sums, after.sums).sort(
+/** What a caller knows beyond the two profiles. */
+export interface Focus {
+  /** The sums to split, where they are narrower than the profiles or follow another mix of customers. */
+  before: CostSums;
+  after: CostSums;
+  main: FactorName | undefined;
+}
+
+/** Says how the tasks of `after` differ from those of `before`. */
+export function explain(before: Profile, after: Profile, focus?: Focus): Explanation {
+  const { before: usual, after: now, main } = focus ?? { before: before.sums, after: after.sums };
+  const factors = splitChange(usual, now).sort(
     (a, b) => Number(b.factor === main) - Number(a.factor === main),
   );
   const [first] = factors;
-  const findings = findCauses(before, after, first?.factor, first && first.usd < 0 ? -1 : 1);
-  const mechanism = findings.find(({ factor }) => factor !== undefined);
+  const findings = findCauses(before, after, main ?? first?.factor, first && first.usd < 0 ? -1 : 1);
   const version = findings.find(({ dimension }) => dimension === 'version');
-  const how =
-    mechanism &&
-    mechanism === findings[0] &&
-    (mechanism.factor === first?.factor || first?.factor === 'completion');
-  const driver = how ? mechanism.phrase : first ? describeFactor(first) : '';
+  const mechanism = findings[0] && actsThrough(findings[0], main ?? first?.factor) ? findings[0] : undefined;
+  const driver = mechanism?.phrase ?? (first ? describeFactor(first) : '');
   return {
     factors,
     causes: findings.map(({ dimension, value, share }) => ({
@@ -36,7 +44,13 @@ export function explain(before: Profile, after: Profile, main?: FactorName): Exp
       value,
       share: Math.round(100 * share) / 100,
     })),
-    excessUsd: toUsd(totalCostOf(after.sums)) - costPerCompleted(before.sums) * after.sums.completed,
+    excessUsd: excessUsd(usual, now),
+    hasMechanism: mechanism !== undefined,
+    hasNewModelMix: modelMoves(before, after).length > 0,
     driver: driver && version ? `${driver} in ${version.phrase}` : driver,
   };
+}
+
+export function excessUsd(before: CostSums, after: CostSums): number {
+  return toUsd(totalCostOf(after)) - costPerCompleted(before) * after.completed;
 }

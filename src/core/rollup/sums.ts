@@ -32,7 +32,11 @@ export function emptySums(): CostSums {
   };
 }
 
-export function sumsOf({ totals, models, outcome }: SettledTask): CostSums {
+export function sumsOf({
+  totals,
+  models,
+  outcome,
+}: Pick<SettledTask, 'totals' | 'models' | 'outcome'>): CostSums {
   let cacheReadCost = 0;
   let outputCost = 0;
   for (const use of models) {

@@ -1,0 +1,108 @@
+// Moves ended tasks into buckets, has them judged, and lets the baseline learn the old ones.
+import { compareText } from '../../../engine/order.ts';
+import { HOUR, MINUTE } from '../../../records/time.ts';
+import { excessUsd } from '../../../rollup/explain.ts';
+import { type Baseline, learn, learnHour, noisesOf, seedBaseline } from './baseline.ts';
+import { addSample, type Bucket, compact, halfHourOf, openBucket } from './bucket.ts';
+import { judge, type Stirred } from './episode.ts';
+import { compareSums } from './readings.ts';
+import { enrol } from './roster.ts';
+import type { Sample } from './sample.ts';
+import type { Watch } from './state.ts';
+
+const SEED_TASKS = 3;
+/** A bucket is learned after the first time, if enough tasks have followed it, and after the second in any case. */
+const [MIN_WAIT, MAX_WAIT, ENOUGH_TASKS] = [3 * HOUR, 12 * HOUR, 200];
+/** Tasks that ended this long before the latest are history: they are learned and not judged. */
+const TOO_LATE = 2 * HOUR;
+/** An onset is an estimate, so the tasks just before it are not learned either. */
+const ONSET_DOUBT = 10 * MINUTE;
+
+function teach(watch: Watch, baseline: Baseline, bucket: Bucket): void {
+  const { recent, fleet } = watch;
+  const { episode } = recent;
+  if (episode && bucket.end >= episode.onset - ONSET_DOUBT) {
+    if (episode.routine) learnHour(baseline, bucket);
+    watch.hasLearned ||= episode.routine !== undefined;
+    const { before, after } = compareSums(baseline, bucket.digest, episode.lead.customer);
+    if (bucket.start >= episode.lead.from) episode.pastExcessUsd += excessUsd(before, after);
+    return;
+  }
+  learn(baseline, bucket);
+  const { customers } = baseline.digest;
+  for (const customer of customers.keys())
+    if (!recent.roster.trails.has(customer)) customers.delete(customer);
+  const isLongEnough = recent.isRelearning || baseline.to - baseline.from >= fleet.min_history;
+  recent.isReady ||= baseline.digest.tasks >= fleet.min_tasks && isLongEnough;
+  watch.hasLearned = true;
+}
+
+/** A young baseline cannot wait hours for its lessons, so the window never holds more than half as many tasks. */
+function release(watch: Watch, baseline: Baseline): void {
+  const { buckets, clock } = watch.recent;
+  let later = buckets.reduce((tasks, { digest }) => tasks + digest.tasks, 0);
+  for (let oldest = buckets[0]; oldest; oldest = buckets[0]) {
+    later -= oldest.digest.tasks;
+    const age = clock - oldest.end;
+    const isOld = age > MAX_WAIT || (age > MIN_WAIT && later >= ENOUGH_TASKS);
+    if (!isOld && (later <= baseline.digest.tasks / 2 || age < 15 * MINUTE)) return;
+    buckets.shift();
+    teach(watch, baseline, oldest);
+  }
+}
+
+/** Takes the samples that share a bucket from `samples`, beginning at `first`. Gives the next position. */
+function fillBucket(watch: Watch, baseline: Baseline, samples: readonly Sample[], first: number): number {
+  const { recent, localOf, fleet } = watch;
+  const noises = noisesOf(baseline);
+  const isHistory = (samples[first]?.end ?? 0) < recent.clock - TOO_LATE;
+  const timeOf = ({ end }: Sample): number =>
+    isHistory ? end : Math.max(recent.clock + 1, Math.min(end, watch.now));
+  const isJudged = recent.isReady && !isHistory;
+  const room = isJudged ? Infinity : Math.max(SEED_TASKS, baseline.digest.tasks / 4);
+  const stirred: Stirred = { up: [], down: [] };
+  let bucket: Bucket | undefined;
+  let next = first;
+  for (let sample = samples[next]; sample; sample = samples[++next]) {
+    const time = timeOf(sample);
+    const local = localOf(time);
+    bucket ??= openBucket(baseline, noises, time, local, recent.buckets.at(-1));
+    if (
+      time - bucket.start > MINUTE ||
+      halfHourOf(local) !== halfHourOf(bucket.local) ||
+      bucket.digest.tasks >= room
+    )
+      break;
+    bucket.end = time;
+    const place = enrol(recent.roster, sample.customer, time, fleet.max_customers);
+    addSample(bucket, sample, place, baseline, noises).forEach((residual, index) => {
+      if (residual !== 0) (residual > 0 ? stirred.up : stirred.down)[index] = true;
+    });
+  }
+  if (!bucket) return next;
+  recent.clock = Math.max(recent.clock, bucket.end);
+  if (!isJudged) {
+    teach(watch, baseline, bucket);
+    return next;
+  }
+  recent.buckets.push(bucket);
+  release(watch, baseline);
+  judge(watch, baseline, stirred);
+  compact(recent.buckets, [recent.episode?.onset, recent.episode?.lead.from]);
+  return next;
+}
+
+export function absorb(watch: Watch, arrived: readonly Sample[]): void {
+  const { recent } = watch;
+  const samples = [...recent.seeds, ...arrived].sort((a, b) => a.end - b.end || compareText(a.key, b.key));
+  if (!watch.baseline || watch.baseline.digest.tasks === 0) {
+    recent.seeds = samples;
+    if (samples.length < SEED_TASKS) return;
+    watch.baseline = seedBaseline(
+      samples.slice(0, SEED_TASKS),
+      watch.baseline?.seasons ?? { cells: undefined },
+    );
+    recent.seeds = [];
+  }
+  for (let next = 0; next < samples.length;) next = fillBucket(watch, watch.baseline, samples, next);
+}
