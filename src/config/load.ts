@@ -48,13 +48,17 @@ function reinterpret(
   return true;
 }
 
-function parse(data: unknown, sources: readonly Source[]): z.ZodSafeParseResult<Config> {
+function parse<Output>(
+  schema: z.ZodType<Output>,
+  data: unknown,
+  sources: readonly Source[],
+): z.ZodSafeParseResult<Output> {
   // Set for all of zod, since sections parse their components with calls of their own.
   const { customError } = z.config();
   z.config({ customError: wordIssue });
   try {
     for (;;) {
-      const result = configSchema.safeParse(data);
+      const result = schema.safeParse(data);
       if (!result.error?.issues.filter((issue) => reinterpret(data, issue, sources)).length) return result;
     }
   } finally {
@@ -70,9 +74,22 @@ function describe({ path, message }: Problem, sources: readonly Source[]): strin
   return printable([nearest?.place, path.join('.'), message].filter(Boolean).join(': '));
 }
 
-function check(data: unknown, sources: readonly Source[], warn: (warning: string) => void): Config {
-  const result = parse(data, sources);
-  const problems = result.success ? checkConfig(result.data) : problemsOf(result.error.issues);
+/** What a kind of YAML file must look like. */
+export interface Format<Output> {
+  schema: z.ZodType<Output>;
+  problemsIn(parsed: Output): Problem[];
+}
+
+const CONFIG: Format<Config> = { schema: configSchema, problemsIn: checkConfig };
+
+export function check<Output>(
+  { schema, problemsIn }: Format<Output>,
+  data: unknown,
+  sources: readonly Source[],
+  warn: (warning: string) => void,
+): Output {
+  const result = parse(schema, data, sources);
+  const problems = result.success ? problemsIn(result.data) : problemsOf(result.error.issues);
   for (const problem of problems) if (problem.warning) warn(describe(problem, sources));
   const errors = problems.filter(({ warning }) => !warning);
   if (result.success && errors.length === 0) return result.data;
@@ -87,7 +104,7 @@ function warnOnStderr(warning: string): void {
 
 /** Checks a configuration that is already data. */
 export function parseConfig(data: unknown): Config {
-  return check(structuredClone(data ?? {}), [], () => {});
+  return check(CONFIG, structuredClone(data ?? {}), [], () => {});
 }
 
 /** Reads the files, later ones over earlier ones, and then `overrides`. With none, every section has its defaults. */
@@ -95,5 +112,5 @@ export function loadConfig(paths: readonly string[], warn = warnOnStderr, overri
   const sources = paths.map((path) => new Source(path));
   for (const warning of sources.flatMap(({ warnings }) => warnings)) warn(warning);
   const written = sources.map(({ data }) => data).reduce(merge, {});
-  return check(isMapping(written) ? merge(written, overrides) : written, sources, warn);
+  return check(CONFIG, isMapping(written) ? merge(written, overrides) : written, sources, warn);
 }

@@ -6,6 +6,7 @@ import { explainWindow } from '../explain/windows.ts';
 import { inUnit } from '../measures/measure.ts';
 import { isAdditive } from '../measures/metric.ts';
 import type { Rule } from '../rule.ts';
+import { pastOf, slotOf } from '../series/history.ts';
 import { acceptChange, assess, type Evidence, follow, learn, reportJudgement } from '../series/judge.ts';
 import { hasGap } from '../series/notices.ts';
 import { emptyRun } from '../series/run.ts';
@@ -76,6 +77,7 @@ export function judgeWindow(rule: Rule, series: Series, end: number, context: Co
   if (!assessment && !series.incident && 'duration' in rule.persistence) series.run = emptyRun();
   if (!evidence || isSilent) return false;
 
+  const samples = pastOf(series.history, slotOf(rule, evidence.start)).values.length;
   const breach = assessment && follow(rule, series, evidence, assessment, context);
   if (!assessment) learn(rule, series, evidence);
   if (breach) {
@@ -94,7 +96,8 @@ export function judgeWindow(rule: Rule, series: Series, end: number, context: Co
   } else if (end % rule.window === 0 && evidence.teaches && !isAlert(series)) {
     addToUsual(series, sumOf(bucketsIn(series, evidence.start, end), true));
   }
-  if (assessment || !evidence.lowerBound) reportJudgement(rule, series, evidence, assessment, context);
+  if (assessment || !evidence.lowerBound)
+    reportJudgement(rule, series, { observed: evidence.value, ...assessment, samples }, context);
 
   const isEmpty = evidence.samples <= 0 && evidence.value === 0;
   if (isEmpty && !isBlind && !isAlert(series)) series.busyFor = 0;

@@ -10,8 +10,8 @@ import type { CoreSettings } from '../../settings.ts';
 import { compileGate } from '../measures/measure.ts';
 import type { Rule } from '../rule.ts';
 import { assess } from '../series/judge.ts';
-import { evidenceOf, isPlaced, slim } from './items.ts';
-import { createTaskSignals, findingOf, type Judged, runKey } from './task-signal.ts';
+import { evidenceOf, findingOf, type Judged, mayBeExcluded, runKey, withoutTree } from './judged.ts';
+import { createTaskSignals } from './task-signal.ts';
 
 /** How long a first attempt waits for its next retry. */
 const KEPT = DAY;
@@ -36,11 +36,16 @@ export function createRetryRule(rule: Rule, core: CoreSettings): Operator<Task, 
   const table = ({ store }: Context<Signal>): Table<Attempts> => store.table(`${rule.id} attempts`);
 
   function judge(task: Judged, { first, retries }: Attempts, context: Context<Signal>): void {
-    const isJudged = total(first) > 0 && hasReached(task);
+    const isJudged = total(first) > 0 && hasReached(task) && !(task.kind === 'task' && task.retracted);
     const assessment = isJudged
       ? assess(rule, [], evidenceOf(task, total(retries) / total(first)))
       : undefined;
-    signals.tell(task, findingOf(task, assessment, retries.size), context);
+    signals.tell(
+      task,
+      findingOf(task, assessment, retries.size),
+      { mayStop: !mayBeExcluded(rule, task) },
+      context,
+    );
   }
 
   return {
@@ -50,8 +55,8 @@ export function createRetryRule(rule: Rule, core: CoreSettings): Operator<Task, 
       const keyOf = (id: string): string => JSON.stringify([task.dimensions.environment, id]);
       const cost = task.kind === 'task' && task.retracted ? 0 : costOf(task.totals);
       if (task.retryOf !== undefined) {
-        if (isPlaced(rule, task) && rule.scopeOf(task.dimensions))
-          send(keyOf(task.retryOf), { kind: 'retry', task: slim(task), cost });
+        if (rule.scopeOf(task.dimensions))
+          send(keyOf(task.retryOf), { kind: 'retry', task: withoutTree(task), cost });
       } else if (task.kind === 'task') {
         for (const id of new Set([task.taskId, task.traceId]))
           if (id !== undefined) send(keyOf(id), { kind: 'first', key: task.key, cost });

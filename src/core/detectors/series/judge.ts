@@ -34,20 +34,17 @@ export function learn(rule: Rule, series: Series, evidence: Evidence): void {
   if (evidence.teaches && rule.keep.count > 0) remember(series.history, sampleOf(rule, evidence), rule);
 }
 
-/** Publishes the state of a series. `samples` is the history that this judgement had, or the next one will have. */
+/** Publishes the state of a series. `samples` is the history that this judgement had. */
 export function reportJudgement(
   rule: Rule,
   series: Series,
-  evidence: Evidence,
-  assessment: Assessment | undefined,
+  judgement: Partial<Assessment> & { samples: number },
   context: Context<Signal>,
 ): void {
-  const slot = slotOf(rule, evidence.start);
-  const samples = rule.season ? pastOf(series.history, slot).values.length : series.history.length;
-  const isOneOff = assessment?.breach && rule.grain !== 'window' && !rule.settings.for;
+  const isOneOff = judgement.breach && rule.grain !== 'window' && !rule.settings.for;
   const alert = series.incident || isOneOff ? 'firing' : isAlert(series) ? 'pending' : 'normal';
-  const state = samples < rule.minHistory ? 'insufficient_data' : alert;
-  report(rule, series, { observed: evidence.value, ...assessment, state, samples }, context);
+  const state = judgement.samples < rule.minHistory ? 'insufficient_data' : alert;
+  report(rule, series, { ...judgement, state }, context);
 }
 
 /** A change that a person accepted, or that has lasted, becomes the baseline. A fixed limit only goes quiet. */

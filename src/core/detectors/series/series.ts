@@ -161,9 +161,7 @@ function forget(rule: Rule, series: Series, context: Context<Signal>): void {
 export function report(
   { id, settings, minHistory }: Rule,
   { scope, history }: Series,
-  latest: Partial<Omit<Assessment, 'observed'>> &
-    Pick<SeriesState, 'state'> &
-    Partial<Pick<SeriesState, 'observed' | 'samples'>>,
+  latest: Partial<Assessment> & { state: SeriesState['state']; samples?: number },
   context: Context<Signal>,
 ): void {
   const { state, observed, expected, low, high, score, baseline = {}, samples = history.length } = latest;
