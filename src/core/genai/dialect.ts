@@ -31,6 +31,8 @@ export type Field =
   | 'kind'
   | 'requestModel'
   | 'responseModel'
+  /** What a gateway called, where the other two hold its alias. */
+  | 'upstreamModel'
   | 'provider'
   | 'host'
   | 'serviceTier'
@@ -40,6 +42,7 @@ export type Field =
   | 'tool'
   | 'toolCallId'
   | 'errorType'
+  | 'success'
   | 'taskId'
   | 'retryOf'
   | 'outcome';
@@ -50,6 +53,7 @@ export type Keys = Partial<Record<Field, readonly string[]>>;
 /** An attribute that holds JSON or a Python dict, with figures that have no attribute of their own. */
 export interface Embedded {
   attribute: string;
+  when?(span: Span, fields: Fields): boolean;
   /** Read only what follows the last match, since a model's own words come before it. */
   after?: readonly string[];
   keys: Keys;
@@ -68,7 +72,7 @@ export interface CallContext {
   route: string;
 }
 
-/** How one family of instrumentation libraries writes spans. The standard keys apply to all of them. */
+/** How one family of instrumentation libraries writes spans. The standard keys apply after its own. */
 export interface Dialect {
   name: string;
   /** A span is in this dialect if its scope matches, or if it has one of the marker attributes. */
@@ -86,6 +90,8 @@ export interface Dialect {
   identify?(span: Span, fields: Fields): Identity | undefined;
   /** The agent that a span works for, where the `agent` field does not say. */
   agent?(span: Span): string | undefined;
+  /** Its own figure for the call's cost in dollars, where no single key holds it. */
+  cost?(span: Span): number | undefined;
   /** Whether input leaves out cached tokens. It is asked only when the figures themselves do not tell. */
   cacheOutside?(call: CallContext): boolean;
   /** The same for output and reasoning. */

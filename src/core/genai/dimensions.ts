@@ -1,9 +1,7 @@
 import type { Dimensions } from '../records/dimensions.ts';
 import type { Attributes, AttributeValue } from '../records/span.ts';
 import type { DimensionSource, GenaiSettings } from './settings.ts';
-import { nameOf } from './text.ts';
-
-const MAX_JSON_LENGTH = 1 << 20;
+import { nameOf, parseJsonObject } from './text.ts';
 
 const DEFAULT_SOURCES: Record<string, DimensionSource[]> = {
   customer: [
@@ -32,15 +30,6 @@ export const attributeOf = (source: DimensionSource): string =>
 
 export function dimensionSources(settings: GenaiSettings): Record<string, DimensionSource[]> {
   return { ...DEFAULT_SOURCES, ...settings.dimensions };
-}
-
-export function parseJsonObject(text: AttributeValue | undefined): Record<string, unknown> | undefined {
-  if (typeof text !== 'string' || text.length > MAX_JSON_LENGTH || !/^\s*\{/.test(text)) return undefined;
-  try {
-    return JSON.parse(text) as Record<string, unknown>;
-  } catch {
-    return undefined;
-  }
 }
 
 function valueOf(attributes: Attributes, source: DimensionSource): string | undefined {

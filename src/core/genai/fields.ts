@@ -46,6 +46,10 @@ export class Fields {
     return this.#values.get(field);
   }
 
+  set(field: Field, value: AttributeValue): void {
+    this.#values.set(field, value);
+  }
+
   text(field: Field): string | undefined {
     return nameOf(this.#values.get(field));
   }

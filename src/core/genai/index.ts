@@ -118,7 +118,7 @@ export function createSpanReader(settings: GenaiSettings): SpanReader {
 
 function errorOf(span: Span, fields: Fields): string | undefined {
   const type = fields.text('errorType');
-  if (!span.error && type === undefined) return undefined;
+  if (!span.error && type === undefined && fields.text('success') !== 'false') return undefined;
   return (
     [type, span.exceptionType].find((name) => name && name !== '_OTHER' && ERROR_TYPE.test(name)) ?? 'Error'
   );

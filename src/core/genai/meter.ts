@@ -14,9 +14,16 @@ const URL_SECRETS = /(?<=\/\/)[^/]*@|[?#].*/g;
 export function readRoute(fields: Fields): Route {
   const tier = fields.text('serviceTier')?.toLowerCase();
   const host = fields.text('host');
+  const requestModel = fields.text('requestModel');
+  const answered = fields.text('responseModel');
+  const upstream = fields.text('upstreamModel');
+  const isAlias =
+    upstream !== undefined &&
+    (answered ?? requestModel) === requestModel &&
+    !upstream.endsWith(`/${requestModel}`);
   return {
-    requestModel: fields.text('requestModel'),
-    responseModel: fields.text('responseModel'),
+    requestModel,
+    responseModel: isAlias ? upstream : answered,
     provider: fields.text('provider'),
     host: host?.includes('/') ? host.replace(URL_SECRETS, '') : host,
     serviceTier: tier !== undefined && STANDARD_TIERS.has(tier) ? undefined : tier,

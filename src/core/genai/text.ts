@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type { AttributeValue } from '../records/span.ts';
 
 export const MAX_NAME_LENGTH = 256;
+const MAX_JSON_LENGTH = 1 << 20;
 
 /** What emitters write where they have no value. */
 const BLANKS = new Set(['', 'None', 'null', 'undefined']);
@@ -15,4 +16,13 @@ export function nameOf(value: AttributeValue | undefined): string | undefined {
   // Joining copies the characters, where a slice would keep the whole text alive.
   const head = Array.from(text.slice(0, MAX_NAME_LENGTH - 16)).slice(0, -1);
   return [...head, '…', hash].join('');
+}
+
+export function parseJsonObject(text: AttributeValue | undefined): Record<string, unknown> | undefined {
+  if (typeof text !== 'string' || text.length > MAX_JSON_LENGTH || !/^\s*\{/.test(text)) return undefined;
+  try {
+    return JSON.parse(text) as Record<string, unknown>;
+  } catch {
+    return undefined;
+  }
 }

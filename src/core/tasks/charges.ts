@@ -42,7 +42,7 @@ export function chargesOf(
       base: overlay(task.dimensions, node.step.resource, marks.dimensions),
       detail:
         work.role === 'tool'
-          ? { subagent, tool: node.step.name }
+          ? { subagent, tool: work.name }
           : { subagent, model: meter?.model, provider: meter?.provider },
       failed,
       totals: totalsOf(work, failed),

@@ -117,10 +117,10 @@ function isOwnCall(own: Work, inner: readonly Work[], used: Below | undefined): 
 
 /** A framework, an MCP client and an MCP server can each make a span for one run of a tool. */
 function isOwnRun(own: Work, inner: readonly Work[]): boolean {
-  const isSame = ({ node, callId }: Work): boolean =>
+  const isSame = ({ node, name, callId }: Work): boolean =>
     callId !== undefined && own.callId !== undefined && own.node.step.source === node.step.source
       ? callId === own.callId
-      : couldBeSameName(node.step.name, own.node.step.name);
+      : couldBeSameName(name, own.name);
   const last = inner.length > MAX_COMPARED ? undefined : latest(inner.filter(isSame));
   if (last) absorb(last, own);
   return !last;

@@ -1,11 +1,12 @@
 import type { Context } from '../engine/operator.ts';
 import type { Prices } from '../pricing/index.ts';
 import type { Fact } from '../records/facts.ts';
+import type { Nanos } from '../records/money.ts';
 import type { Step, UnpricedCall } from '../records/step.ts';
 import { DAY } from '../records/time.ts';
 import { emptyTotals } from '../records/totals.ts';
 import { tell } from './books.ts';
-import { Ledger } from './ledger.ts';
+import { emitCorrections, Ledger } from './ledger.ts';
 
 const TABLE = 'tasks.repriced';
 /** Longer than a request can be under way, or wait in a topic. */
@@ -29,30 +30,42 @@ export function reprice(
 ): boolean {
   const table = context.store.table<Set<string>>(TABLE);
   const done = table.get(context.key) ?? new Set();
-  const before = done.size;
-  const ledger = new Ledger(context.key);
+  const count = done.size;
   for (const call of calls) {
     const cost = prices.model(call.quote, call.end)?.cost;
     if (cost === undefined || done.has(call.key)) continue;
     done.add(call.key);
-    if (held) continue;
-    const unpricedCalls = -Math.max(1, call.traceId === '' ? call.quote.calls : 1);
-    ledger.book(
-      call.end,
-      call.dimensions,
-      {},
-      { ...emptyTotals(), modelCost: cost, unpricedCalls },
-      call.weight,
-    );
-    const forTask = { ...emptyTotals(), taskCost: cost, failedTaskCost: call.task.failed ? cost : 0 };
-    ledger.book(call.task.end, call.task.dimensions, {}, forTask, call.weight);
-    context.publish({ ...call, gone: true, lateCost: cost });
+    if (!held) correctLedger(call, cost, context);
   }
-  if (done.size === before) return false;
-  for (const line of ledger.lines.values()) tell(context, line);
+  if (done.size === count) return false;
   table.put(context.key, done);
   if (!held) context.wakeAt(context.now + REMEMBERED);
   return true;
+}
+
+function correctLedger(call: UnpricedCall, cost: Nanos, context: Context<Fact>): void {
+  const { end, dimensions, weight, task } = call;
+  const [before, after] = [
+    new Ledger(call.traceId || call.taskKey),
+    new Ledger(call.traceId || call.taskKey),
+  ];
+  before.book(
+    end,
+    dimensions,
+    {},
+    { ...emptyTotals(), unpricedCalls: Math.max(1, call.quote.calls) },
+    weight,
+  );
+  after.book(end, dimensions, {}, { ...emptyTotals(), modelCost: cost }, weight);
+  after.book(
+    task.end,
+    task.dimensions,
+    {},
+    { ...emptyTotals(), taskCost: cost, failedTaskCost: task.failed ? cost : 0 },
+    weight,
+  );
+  emitCorrections(before.lines, after.lines, (entry) => tell(context, entry));
+  context.publish({ ...call, gone: true, lateCost: cost });
 }
 
 /** Call it when a key's task is forgotten, and again at the wake that this may ask for. */

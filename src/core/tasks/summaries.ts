@@ -68,7 +68,7 @@ function account(
     descendants,
     subagents,
   } = summary;
-  const ledger = new Ledger(traceId ?? key);
+  const ledger = new Ledger(key);
   const sum = emptyTotals();
   const unpriced = new Map<string, UnpricedCall>();
   const book = (detail: Detail, totals: Totals): void => {

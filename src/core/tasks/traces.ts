@@ -44,9 +44,10 @@ export function createTraces(rules: Rules): Operator<Step | Reprice, Message, Fa
 
   const take = (log: TraceLog, steps: Step[], context: Context<Fact>): void => {
     const { head } = log;
+    const hadRoot = head.hasRoot;
     const { kept, spilled } = log.append(steps);
     if (kept.length + spilled.length > 0) head.heard = context.now;
-    if (isWorthBalancing(head.count, head.balancedCount)) balance(log, context);
+    if (isWorthBalancing(head.count, head.balancedCount) || head.hasRoot !== hadRoot) balance(log, context);
     else {
       if (kept.length > 0) addLines((head.advances ??= new Map()), advance(log, head.steps, kept, context));
       // Without a root nothing can end until the trace falls silent, so each new span puts the balance off.

@@ -16,8 +16,7 @@ interface Pass {
   slack: number;
 }
 
-const nameOf = ({ role, node, meter }: Work): string | undefined =>
-  role === 'tool' ? node.step.name : meter?.model;
+const nameOf = ({ role, name, meter }: Work): string | undefined => (role === 'tool' ? name : meter?.model);
 const shareSource = (a: Work, b: Work): boolean => a.sources.some((source) => b.sources.includes(source));
 
 /** Some libraries make up an id. Two that begin alike were given by the provider, for two calls. */

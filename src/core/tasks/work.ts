@@ -10,6 +10,8 @@ export interface Work {
   /** The span that places it in the tree and in time. */
   node: Node;
   spans: Node[];
+  /** The tool's name. */
+  name: string | undefined;
   meter: Meter | undefined;
   error: string | undefined;
   callId: string | undefined;
@@ -30,6 +32,7 @@ export function workOf(node: Node): Work {
     role: role === 'tool' ? 'tool' : 'model',
     node,
     spans: [node],
+    name: node.step.name,
     meter,
     error: isSum ? undefined : error,
     callId,
@@ -103,6 +106,7 @@ export function absorb(work: Work, twin: Work, trustFigures = true): void {
   work.error = served ? undefined : (work.error ?? twin.error);
   if (trustFigures || !isMetered(work.meter)) work.meter = combine(work.meter, twin.meter);
   work.callId ??= twin.callId;
+  work.name ??= twin.name;
   if (twin.node.level > work.node.level) work.node = twin.node;
   for (const span of twin.spans) work.spans.push(span);
   if (twin.sources.some((source) => !work.sources.includes(source)))

@@ -53,9 +53,8 @@ describe.each(names.filter((name) => name !== 'py-litellm'))('%s', (name) => {
       ...{ unpricedCalls: 0, unmeteredCalls: 0, spans: truth.spans - (accounts.drops.ignored_scope ?? 0) },
     });
     const expected = structuredClone(truth.observable);
-    // Only the spans that are ignored here have these as an attribute.
-    if (name === 'double-langchain-anthropic')
-      for (const use of Object.values(expected)) use.cacheWrite = expect.any(Number);
+    // This count is only on a span that LangChain.js put into another request's trace, and traces are counted apart.
+    if (name === 'double-langchain-otel') expected['gpt-4o-mini'].cacheRead -= 2560;
     expect(usageByModel(accounts, truth)).toEqual(expected);
 
     const spending = (dimension) =>

@@ -1,4 +1,5 @@
 import type { Dialect } from '../dialect.ts';
+import { nameOf } from '../text.ts';
 
 export const anthropicSdk: Dialect = {
   name: 'Anthropic SDK',
@@ -23,11 +24,17 @@ export const claudeCode: Dialect = {
     requestModel: ['model'],
     serviceTier: ['speed'],
     tool: ['tool_name'],
+    success: ['success'],
   },
+  reads: ['agent_id', 'query_source_safe'],
   identify({ name }) {
     if (name === 'claude_code.llm_request') return { role: 'model' };
     if (name === 'claude_code.tool') return { role: 'tool' };
+    // The same run again, and the only span that says whether it failed.
+    if (name === 'claude_code.tool.execution') return { role: 'tool', name: undefined };
     return name === 'claude_code.interaction' ? { role: 'agent', name: undefined } : { role: 'link' };
   },
+  agent: ({ attributes }) =>
+    attributes.has('agent_id') ? nameOf(attributes.get('query_source_safe')) : undefined,
   cacheOutside: () => true,
 };

@@ -37,7 +37,7 @@ const DIALECTS: readonly Dialect[] = [
 ];
 
 const indexes = new Map(
-  DIALECTS.map((dialect) => [dialect, new KeyIndex([STANDARD_KEYS, dialect.keys ?? {}])]),
+  DIALECTS.map((dialect) => [dialect, new KeyIndex([dialect.keys ?? {}, STANDARD_KEYS])]),
 );
 const markers = new Map(
   DIALECTS.flatMap(({ markers: keys = [] }, rank) => keys.map((key) => [key, rank] as const)),
@@ -71,6 +71,9 @@ export function dialectOf(span: Span): { dialect: Dialect; source: number } {
 
 export function fieldsOf(span: Span, dialect: Dialect): Fields {
   const fields = new Fields(span.attributes, indexes.get(dialect) ?? new KeyIndex([STANDARD_KEYS]));
-  if (dialect.embedded) for (const embedded of dialect.embedded) fields.fillFrom(span.attributes, embedded);
+  for (const embedded of dialect.embedded ?? [])
+    if (embedded.when?.(span, fields) ?? true) fields.fillFrom(span.attributes, embedded);
+  const cost = dialect.cost?.(span);
+  if (cost !== undefined) fields.set('cost', cost);
   return fields;
 }

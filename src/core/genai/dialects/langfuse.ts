@@ -1,4 +1,8 @@
 import type { Dialect } from '../dialect.ts';
+import { parseJsonObject } from '../text.ts';
+
+const USAGE = 'langfuse.observation.usage_details';
+const COSTS = 'langfuse.observation.cost_details';
 
 export const langfuse: Dialect = {
   name: 'Langfuse',
@@ -6,7 +10,7 @@ export const langfuse: Dialect = {
   keys: { kind: ['langfuse.observation.type'], requestModel: ['langfuse.observation.model.name'] },
   embedded: [
     {
-      attribute: 'langfuse.observation.usage_details',
+      attribute: USAGE,
       keys: {
         input: ['input', 'prompt_tokens', 'input_tokens', 'promptTokens'],
         output: ['output', 'completion_tokens', 'output_tokens', 'completionTokens'],
@@ -18,14 +22,16 @@ export const langfuse: Dialect = {
         reasoning: ['output_reasoning_tokens', 'output_reasoning', 'reasoning_tokens'],
       },
     },
-    {
-      attribute: 'langfuse.observation.cost_details',
-      keys: { cost: ['total'] },
-    },
   ],
+  reads: [COSTS],
   roles: { generation: 'model', embedding: 'model', tool: 'tool', agent: 'agent', chain: 'chain' },
-  cacheOutside: ({ span }) =>
-    /"cache_(read|creation)_input_tokens"/.test(
-      String(span.attributes.get('langfuse.observation.usage_details')),
-    ),
+  cost(span) {
+    const costs = parseJsonObject(span.attributes.get(COSTS));
+    if (!costs) return undefined;
+    const parts = (Object.hasOwn(costs, 'total') ? [costs.total] : Object.values(costs)).filter(
+      (part) => typeof part === 'number',
+    );
+    return parts.reduce((sum, part) => sum + part, 0);
+  },
+  cacheOutside: ({ span }) => /"cache_(read|creation)_input_tokens"/.test(String(span.attributes.get(USAGE))),
 };

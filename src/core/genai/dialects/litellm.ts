@@ -32,8 +32,8 @@ export const litellm: Dialect = {
   ],
   keys: {
     operation: ['llm.request.type'],
-    // The request's model may be an alias.
-    responseModel: ['litellm.provider.model', ...RAW_PROVIDERS.map((name) => `llm.${name}.model`)],
+    upstreamModel: ['litellm.provider.model'],
+    responseModel: RAW_PROVIDERS.map((name) => `llm.${name}.model`),
     responseId: RAW_PROVIDERS.map((name) => `llm.${name}.id`),
     cost: ['litellm.cost.total', 'gen_ai.cost.total_cost'],
   },

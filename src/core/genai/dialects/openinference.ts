@@ -23,12 +23,27 @@ export const openInference: Dialect = {
     audioInput: count('prompt_details.audio'),
     audioOutput: count('completion_details.audio'),
     cost: ['llm.cost.total'],
-    responseModel: ['llm.model_name', 'embedding.model_name'],
+    responseModel: [
+      'llm.response.model_name',
+      'gen_ai.response.model',
+      'llm.model_name',
+      'embedding.model_name',
+    ],
     provider: ['llm.provider', 'llm.system'],
-    agent: ['agent.name', 'graph.node.id'],
+    agent: ['agent.name', 'gen_ai.agent.name', 'graph.node.id'],
     tool: ['tool.name'],
     toolCallId: ['tool.id', 'tool_call.id'],
   },
+  embedded: [
+    {
+      // For LangChain.js, cache writes are nowhere else.
+      attribute: 'output.value',
+      when: (span, fields) =>
+        fields.has('input') && !fields.has('cacheWrite') && span.scope.endsWith('langchain'),
+      after: ['"usage_metadata"'],
+      keys: { cacheWrite: ['cache_creation'], cacheWrite1h: ['ephemeral_1h_input_tokens'] },
+    },
+  ],
   reads: ['metadata'],
   roles: {
     llm: 'model',
