@@ -7,7 +7,7 @@ import kafkajs from 'kafkajs';
 
 const load = createRequire(import.meta.url);
 
-export const { AssignerProtocol, CompressionCodecs, CompressionTypes, Partitioners } = kafkajs;
+export const { AssignerProtocol, CompressionCodecs, CompressionTypes } = kafkajs;
 
 export interface OutgoingRecord {
   key?: string | Buffer | null;
@@ -124,6 +124,7 @@ export const Decoder: new (bytes: Buffer) => Decoder = load('kafkajs/src/protoco
 export const fetchRequest: (fields: object) => object = load(
   'kafkajs/src/protocol/requests/fetch/v11/request',
 );
+export const murmur2: (key: string) => number = load('kafkajs/src/producer/partitioners/default/murmur2');
 export const errorOfCode: (code: number) => Error = load('kafkajs/src/protocol/error').createErrorFromCode;
 export const decodeBatch: (
   decoder: Decoder,

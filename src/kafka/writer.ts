@@ -1,7 +1,7 @@
 import { SECOND } from '../core/records/time.ts';
 import { type Connection, nameOf, type TopicPartition } from './connection.ts';
 import { retrying } from './errors.ts';
-import { type Broker, type ByTopic, type OutgoingRecord, Partitioners, type ProducerId } from './kafkajs.ts';
+import { type Broker, type ByTopic, type OutgoingRecord, murmur2, type ProducerId } from './kafkajs.ts';
 
 /** A batch stays under Kafka's default `max.message.bytes`, as long as each record does. */
 const BATCH_BYTES = 900_000;
@@ -26,12 +26,9 @@ export interface Producer {
   sequences: Map<string, number>;
 }
 
-const partitioner = Partitioners.DefaultPartitioner();
-
 /** The partition that Kafka's Java client would choose. */
 export function partitionOfKey(key: string, partitions: number): number {
-  const partitionMetadata = Array.from({ length: partitions }) as never[];
-  return partitioner({ topic: '', partitionMetadata, message: { key, value: null } });
+  return (murmur2(key) & 0x7fffffff) % partitions;
 }
 
 export function byTopic<Entry extends { topic: string }>(entries: readonly Entry[]): ByTopic<Entry> {

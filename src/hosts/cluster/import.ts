@@ -29,7 +29,7 @@ import type { StageCheckpoint } from './stage-job.ts';
 import { prefixOf, shardsOf, topicOf } from './topics.ts';
 import { bindView, hasLocalState } from './view-store.ts';
 
-/** A row's key is the key of its operator, or begins with that and this. */
+/** The key of a row or a timer is the key of its operator, or begins with that and this. */
 const ROW_SEPARATOR = '\u001e';
 const TRANSACTION_BYTES = 8 * 2 ** 20;
 
@@ -41,17 +41,19 @@ export function* stateWrites(
 ): Generator<Write> {
   const topic = topicOf(cluster, `${stage}-state`);
   const shards = shardsOf(cluster, stage);
-  const place = (key: string, records: OutgoingRecord[]): Write[] =>
-    key === EVERY_SHARD
-      ? Array.from({ length: shards }, (_, partition) => ({ topic, partition, records }))
-      : [{ topic, partition: shardOf(key, shards), records }];
+  const place = (key: string, records: OutgoingRecord[]): Write[] => {
+    const [owner = key] = key.split(ROW_SEPARATOR, 1);
+    const partitions =
+      owner === EVERY_SHARD ? Array.from({ length: shards }).keys() : [shardOf(owner, shards)];
+    return [...partitions].map((partition) => ({ topic, partition, records }));
+  };
   const saved = readStage(database, stage);
   for (const { name, key, value } of saved.values()) {
     const records = toParts(value).map((part, index) => ({
       key: partKey(valueKey(name, key), index),
       value: part,
     }));
-    yield* place(key.split(ROW_SEPARATOR, 1)[0] ?? key, records);
+    yield* place(key, records);
   }
   for (const { operator, key, at } of saved.timers()) yield* place(key, [timerRecord(operator, key, at)]);
 }

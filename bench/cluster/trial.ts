@@ -1,0 +1,211 @@
+// Feeds a cluster a fleet with incidents while something disturbs it, and compares the result with a replay.
+import { deepStrictEqual, ok } from 'node:assert';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { javaClient } from '../../scripts/kafka/broker.mjs';
+import { parseConfig } from '../../src/config/load.ts';
+import { MINUTE, SECOND } from '../../src/core/records/time.ts';
+import { replay } from '../../src/hosts/replay/index.ts';
+import { TemporaryView } from '../../src/hosts/replay/temporary-view.ts';
+import { createTopic } from '../../src/kafka/admin.ts';
+import { Connection } from '../../src/kafka/connection.ts';
+import { Transactions } from '../../src/kafka/transactions.ts';
+import { partitionOfKey } from '../../src/kafka/writer.ts';
+import { runReport } from '../../src/view/report.ts';
+import { inBatches, otlpProtobuf, span, stormSteps, T0, traffic } from '../../test/support/spans.ts';
+import { Rig, until } from './rig.ts';
+
+const INPUT_PARTITIONS = 3;
+const AGENTS = ['invoice-agent', 'support-agent', 'search-agent'];
+const QUIET_MINUTES = 4;
+
+export const RULES = {
+  detectors: { 'threshold/dear_task': { metric: 'task_cost', above: 0.55, severity: 'critical' } },
+  budgets: {
+    customers: { by: ['customer'], period: 'month', limit_usd: 60, mode: 'enforce' },
+    agents: { by: ['agent'], period: 'day', limit_usd: 5000 },
+  },
+};
+
+/** Three agents, each with a retry storm every few hours, and then plain spans that let the last tasks settle. */
+export function fleet(minutes) {
+  const tasks = AGENTS.flatMap((agent, index) => {
+    const isStorm = (minute) => minute > 120 && (minute + 150 - 40 * index) % 280 < 12;
+    const vary = ({ minute, random }) => (isStorm(minute) ? { steps: stormSteps(random) } : undefined);
+    return traffic({ seed: index, agent, minutes, vary });
+  });
+  const quiet = Array.from({ length: QUIET_MINUTES * 6 }, (_, index) =>
+    span({ end: T0 + minutes * MINUTE + index * 10 * SECOND }),
+  );
+  return [...tasks, ...quiet].sort((a, b) => a.end - b.end);
+}
+
+export function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** Each anomaly's events in their order, without the link, which names an instance. */
+export function histories(events, end) {
+  const told = events.filter(({ time }) => Date.parse(time) <= end);
+  const brief = told.map(({ subject, id, type, data }) => ({
+    subject,
+    id,
+    type,
+    severity: data.severity,
+    scope: data.scope,
+  }));
+  return Object.fromEntries(groupBy(brief, ({ subject }) => subject));
+}
+
+export function replayed(spans, rules) {
+  const config = parseConfig(rules);
+  const outputs = replay(spans, config);
+  const view = new TemporaryView(config);
+  view.apply(outputs, spans.at(-1).end);
+  view.commit();
+  const report = runReport(view.database, config, { by: ['agent', 'customer'] });
+  view.close();
+  const budgets = outputs.filter(({ kind }) => kind === 'budget');
+  return {
+    report: JSON.parse(JSON.stringify(report)),
+    events: outputs
+      .filter(({ kind }) => kind === 'anomaly')
+      .map(({ event }) => JSON.parse(JSON.stringify(event))),
+    spent: Object.fromEntries(budgets.map((state) => [budgetName(state), state.spent])),
+  };
+}
+
+const budgetName = ({ budget, scope }) => `${budget} ${scope.customer ?? scope.agent}`;
+
+/** Throws unless the instance's view is that of the replay. A sender that retried may add to `duplicates`. */
+export async function checkView(instance, expected, resent = 0) {
+  const report = await instance.get('/v1/report?by=agent,customer');
+  const figures = ({ totals, groups }) => [totals, ...groups].map((group) => ({ ...group, duplicates: 0 }));
+  deepStrictEqual(figures(report), figures(expected.report));
+  ok(
+    report.totals.duplicates <= resent,
+    `${report.totals.duplicates} duplicates, and ${resent} spans were resent`,
+  );
+  const { budgets } = await instance.get('/v1/budgets');
+  const spent = budgets.map((state) => [budgetName(state), Math.round(state.spent_usd * 1e9)]);
+  deepStrictEqual(Object.fromEntries(spent), expected.spent);
+}
+
+export class Trial {
+  /** Spans that were sent again after an error, and so may have arrived twice. */
+  resent = 0;
+  #connection;
+  #transactions;
+
+  constructor(brokers, minutes, cluster) {
+    this.spans = fleet(minutes);
+    this.rig = new Rig(brokers, cluster, (id) => ({
+      ...RULES,
+      receivers: { kafka: { brokers, topic: `${id}.spans`, group_id: id } },
+    }));
+    this.#connection = new Connection({ brokers, client_id: 'trial' });
+  }
+
+  async start(instances) {
+    await createTopic(this.#connection, { name: `${this.rig.id}.spans`, partitions: INPUT_PARTITIONS });
+    await this.rig.start(instances);
+  }
+
+  /**
+   * Sends a minute of spans every `pace()` milliseconds: in turn keyed by trace, with no key, and by OTLP. The
+   * cuts lie in mid-minute, so that the seconds which stream time adds while it waits make no span late.
+   */
+  async feed(pace) {
+    const minutes = groupBy(this.spans, ({ end }) => Math.floor((end - 25 * SECOND) / MINUTE));
+    const ways = [this.#sendKeyed, this.#sendUnkeyed, this.#sendOtlp];
+    let turn = 0;
+    for (const [minute, spans] of minutes) {
+      await until(() =>
+        ways[minute % ways.length].call(this, spans, turn++).catch((error) => {
+          this.resent += spans.length;
+          this.#transactions = undefined;
+          throw error;
+        }),
+      );
+      await sleep(pace());
+    }
+  }
+
+  /** Throws at the first difference from the replay. Gives what it compared. */
+  async verify() {
+    const expected = replayed(this.spans, RULES);
+    const { end } = this.spans.at(-1);
+    const anomalies = histories(expected.events, end);
+    for (const instance of this.rig.running) {
+      await until(async () => {
+        ok(
+          Date.parse((await instance.get('/v1/status')).stream_time) >= end,
+          `It has not come to the end:\n${instance.log}`,
+        );
+        await checkView(instance, expected, this.resent);
+      });
+    }
+    await until(async () => {
+      const lines = await javaClient(this.rig.brokers, ['read', `${this.rig.id}.anomalies`]);
+      deepStrictEqual(
+        histories(
+          lines.map((line) => JSON.parse(line)),
+          end,
+        ),
+        anomalies,
+      );
+    }, 20_000);
+    const events = Object.values(anomalies).flat();
+    const { spans, tasks, cost_usd } = expected.report.totals;
+    return {
+      spans,
+      tasks,
+      cost_usd,
+      budgets: Object.keys(expected.spent).length,
+      anomalies: Object.keys(anomalies).length,
+      events: events.length,
+    };
+  }
+
+  async close() {
+    this.#connection.close();
+    await this.rig.close();
+  }
+
+  #sendKeyed(spans) {
+    const traces = [...groupBy(spans, ({ traceId }) => traceId)];
+    return this.#produce(traces.map(([key, own]) => [partitionOfKey(key, INPUT_PARTITIONS), key, own]));
+  }
+
+  #sendUnkeyed(spans, turn) {
+    return this.#produce(
+      inBatches(spans, 20).map((own, index) => [(turn + index) % INPUT_PARTITIONS, null, own]),
+    );
+  }
+
+  async #sendOtlp(spans, turn) {
+    const { running } = this.rig;
+    const response = await running[Math.floor(turn / 3 + turn) % running.length].send(
+      otlpProtobuf(spans),
+      2000,
+    );
+    if (!response.ok) throw new Error(await response.text());
+  }
+
+  /** In a transaction, so that a broker's trouble cannot make one part of a minute late. */
+  async #produce(records) {
+    this.#transactions ??= await Transactions.fence(this.#connection, `${this.rig.id}.trial`);
+    const topic = `${this.rig.id}.spans`;
+    await this.#transactions.commit(
+      records.map(([partition, key, spans]) => ({
+        topic,
+        partition,
+        records: [{ key, value: Buffer.from(otlpProtobuf(spans)) }],
+      })),
+    );
+  }
+}
