@@ -4,6 +4,7 @@ import type { DimensionSource, GenaiSettings } from './settings.ts';
 import { nameOf, parseJsonObject } from './text.ts';
 
 const DEFAULT_SOURCES: Record<string, DimensionSource[]> = {
+  agent: ['burnline.task.agent'],
   customer: [
     'customer.id',
     'tenant.id',

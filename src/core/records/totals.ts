@@ -62,8 +62,36 @@ export const TOTALS_FIELDS = Object.keys(emptyTotals()) as readonly (keyof Total
 
 /** Adds `times` × `from` to `into`; -1 takes it away. */
 export function addTotals(into: Totals, from: Totals, times = 1): Totals {
-  for (const field of TOTALS_FIELDS) into[field] += from[field] * times;
+  // Spelled out, since this runs several times for each span and a loop over the names is twenty times slower.
+  into.spans += from.spans * times;
+  into.duplicates += from.duplicates * times;
+  into.completed += from.completed * times;
+  into.failed += from.failed * times;
+  into.interrupted += from.interrupted * times;
+  into.abandoned += from.abandoned * times;
+  into.modelCalls += from.modelCalls * times;
+  into.modelErrors += from.modelErrors * times;
+  into.toolCalls += from.toolCalls * times;
+  into.toolErrors += from.toolErrors * times;
+  into.inputTokens += from.inputTokens * times;
+  into.cacheReadTokens += from.cacheReadTokens * times;
+  into.cacheWriteTokens += from.cacheWriteTokens * times;
+  into.outputTokens += from.outputTokens * times;
+  into.reasoningTokens += from.reasoningTokens * times;
+  into.modelCost += from.modelCost * times;
+  into.toolCost += from.toolCost * times;
+  into.infrastructureCost += from.infrastructureCost * times;
+  into.taskCost += from.taskCost * times;
+  into.failedTaskCost += from.failedTaskCost * times;
+  into.unpricedCalls += from.unpricedCalls * times;
+  into.unmeteredCalls += from.unmeteredCalls * times;
+  into.sampledSpans += from.sampledSpans * times;
   return into;
+}
+
+export function isZero(totals: Totals): boolean {
+  for (const field in totals) if (totals[field as keyof Totals] !== 0) return false;
+  return true;
 }
 
 export function costOf(totals: Totals): Nanos {

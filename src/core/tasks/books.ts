@@ -2,7 +2,7 @@ import type { Context } from '../engine/operator.ts';
 import type { Prices } from '../pricing/index.ts';
 import type { Fact, Outcome, TaskFigures } from '../records/facts.ts';
 import type { UnpricedCall } from '../records/step.ts';
-import type { Lines } from './ledger.ts';
+import { corrections, type Line } from './ledger.ts';
 import type { Outcomes } from './outcomes.ts';
 import type { TasksSettings } from './settings.ts';
 
@@ -21,7 +21,7 @@ export interface TaskBook {
   /** The last revision that was told; 0 before the first. */
   revision: number;
   /** That revision; absent before it, and once it is taken back. */
-  told: (Stub & { digest: string; outcome: Outcome }) | undefined;
+  told: { stub: Stub; digest: string; outcome: Outcome } | undefined;
   /** When the next revision is due. */
   dueAt: number | undefined;
   progressKey: string | undefined;
@@ -29,9 +29,10 @@ export interface TaskBook {
 
 /** What has been said about a trace, so that only the difference is said next. */
 export interface Books {
-  lines: Lines;
+  lines: Line[];
   tasks: Map<string, TaskBook>;
-  running: Map<string, Stub & { spans: number }>;
+  /** By the key of its progress. */
+  running: Map<string, { stub: Stub; spans: number }> | undefined;
   /** The spans of the calls that were told. */
   calls: Set<string> | undefined;
   unpriced: Map<string, UnpricedCall> | undefined;
@@ -40,9 +41,9 @@ export interface Books {
 
 export function emptyBooks(): Books {
   return {
-    lines: new Map(),
+    lines: [],
     tasks: new Map(),
-    running: new Map(),
+    running: undefined,
     calls: undefined,
     unpriced: undefined,
     hasCycle: false,
@@ -53,6 +54,20 @@ export function stubOf({ taskId, dimensions, start, end }: Stub): Stub {
   return { taskId, dimensions, start, end };
 }
 
+/** Both the rules and the view hear of ledger entries, progress and settled tasks. */
+export function tell(context: Context<Fact>, fact: Exclude<Fact, { kind: 'call' }>): void {
+  context.emit(fact);
+  context.publish(fact);
+}
+
+export function tellCorrections(
+  booked: readonly Line[],
+  known: readonly Line[],
+  context: Context<Fact>,
+): void {
+  for (const entry of corrections(booked, known)) tell(context, entry);
+}
+
 /** Publishes what changed between the unpriced calls that were told and those that there are now. */
 export function publishUnpriced(
   told: ReadonlyMap<string, UnpricedCall> | undefined,
@@ -61,11 +76,5 @@ export function publishUnpriced(
 ): void {
   for (const [key, call] of told ?? []) if (!now?.has(key)) context.publish({ ...call, gone: true });
   for (const [key, call] of now ?? [])
-    if (JSON.stringify(call) !== JSON.stringify(told?.get(key))) context.publish(call);
-}
-
-/** Both the rules and the view hear of ledger entries, progress and settled tasks. */
-export function tell(context: Context<Fact>, fact: Exclude<Fact, { kind: 'call' }>): void {
-  context.emit(fact);
-  context.publish(fact);
+    if (!told?.has(key) || JSON.stringify(call) !== JSON.stringify(told.get(key))) context.publish(call);
 }

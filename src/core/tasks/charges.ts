@@ -40,10 +40,12 @@ export function chargesOf(
     return {
       work,
       base: overlay(task.dimensions, node.step.resource, marks.dimensions),
-      detail:
-        work.role === 'tool'
-          ? { subagent, tool: work.name }
-          : { subagent, model: meter?.model, provider: meter?.provider },
+      detail: {
+        subagent,
+        model: meter?.model,
+        provider: meter?.provider,
+        tool: work.role === 'tool' ? work.name : undefined,
+      },
       failed,
       totals: totalsOf(work, failed),
     };

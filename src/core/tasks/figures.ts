@@ -1,6 +1,7 @@
 import { OTHER } from '../records/dimensions.ts';
 import type { ModelUse, SubagentUse, TaskFigures, TaskNode, ToolUse } from '../records/facts.ts';
 import { addTotals, costOf, emptyTotals } from '../records/totals.ts';
+import type { Stub } from './books.ts';
 import type { Charge } from './charges.ts';
 import type { Outcomes } from './outcomes.ts';
 import type { Run } from './places.ts';
@@ -11,16 +12,21 @@ import type { Node } from './tree.ts';
 const MAX_LISTED = 100;
 const MAX_NODES = 500;
 
-/** A task's name and times, with nothing counted yet. */
-export function blankFigures(key: string, traceId: string, { marks, dimensions }: TaskShape): TaskFigures {
+/** A task with nothing counted. */
+export function blankFigures(
+  key: string,
+  traceId: string,
+  { taskId, dimensions, start, end }: Stub,
+  retryOf?: string,
+): TaskFigures {
   return {
     key,
-    taskId: marks.taskId,
+    taskId,
     traceId,
-    retryOf: marks.retryOf,
+    retryOf,
     dimensions,
-    start: Infinity,
-    end: 0,
+    start,
+    end,
     totals: emptyTotals(),
     depth: 0,
     descendants: 0,
@@ -30,7 +36,17 @@ export function blankFigures(key: string, traceId: string, { marks, dimensions }
   };
 }
 
-export function widen(figures: TaskFigures, { step }: Node): void {
+/** Its times widen as spans are added. */
+export function startFigures(key: string, traceId: string, { marks, dimensions }: TaskShape): TaskFigures {
+  return blankFigures(
+    key,
+    traceId,
+    { taskId: marks.taskId, dimensions, start: Infinity, end: 0 },
+    marks.retryOf,
+  );
+}
+
+function widen(figures: TaskFigures, { step }: Node): void {
   figures.start = Math.min(figures.start, step.start);
   figures.end = Math.max(figures.end, step.end);
 }
@@ -88,11 +104,7 @@ const modelIn = ({ models }: TaskFigures, name: string | undefined, provider: st
   );
 
 /** `charges` are in order of start. `failing` holds the tools whose last run failed, and is kept up to date. */
-export function addCharges(
-  figures: TaskFigures,
-  charges: readonly Charge[],
-  failing = new Set<string>(),
-): void {
+export function addCharges(figures: TaskFigures, charges: readonly Charge[], failing: Set<string>): void {
   for (const { work, detail, totals, failed } of charges) {
     addTotals(figures.totals, totals);
     widen(figures, work.node);
@@ -134,10 +146,18 @@ export function addRuns(figures: TaskFigures, runs: readonly Run[], below: numbe
   }
 }
 
-export function figuresOf(traceId: string, task: TaskShape, charges: readonly Charge[]): TaskFigures {
-  const figures = blankFigures(task.key, traceId, task);
+export function figuresOf(
+  key: string,
+  traceId: string,
+  task: TaskShape,
+  charges: readonly Charge[],
+  failing = new Set<string>(),
+): TaskFigures {
+  const figures = startFigures(key, traceId, task);
   for (const head of task.heads) widen(figures, head);
-  addCharges(figures, charges);
+  addCharges(figures, charges, failing);
+  // A sum that is not charged yet still says when the task ran.
+  for (const { isSum, node } of task.works) if (isSum) widen(figures, node);
   addRuns(figures, task.runs, task.top ? 0 : 1);
   figures.totals.spans = task.nodes.length;
   return figures;

@@ -3,24 +3,40 @@ import { type Dimensions, scopeKey } from '../records/dimensions.ts';
 import type { LedgerEntry, Outcome, Usage } from '../records/facts.ts';
 import type { Nanos } from '../records/money.ts';
 import { floorTo, MINUTE } from '../records/time.ts';
-import { addTotals, costOf, emptyTotals, type Totals, TOTALS_FIELDS } from '../records/totals.ts';
+import { addTotals, costOf, emptyTotals, isZero, type Totals, TOTALS_FIELDS } from '../records/totals.ts';
 
 const DITHER_STEPS = 1 << 16;
 const NEVER_SCALED: readonly (keyof Totals)[] = ['spans', 'duplicates', 'sampledSpans'];
-
-/** Ledger entries by minute and dimensions. */
-export type Lines = Map<string, LedgerEntry>;
+/** Most traces have a few lines, and searching those costs less than making keys for them. */
+const MAX_SEARCHED = 12;
 
 /** The dimensions that vary inside a task. */
 export interface Detail {
-  subagent?: string | undefined;
-  model?: string | undefined;
-  provider?: string | undefined;
-  tool?: string | undefined;
+  subagent: string | undefined;
+  model: string | undefined;
+  provider: string | undefined;
+  tool: string | undefined;
+}
+
+export const NO_DETAIL: Detail = {
+  subagent: undefined,
+  model: undefined,
+  provider: undefined,
+  tool: undefined,
+};
+
+/** The totals of one minute and one set of dimensions. */
+export interface Line {
+  minute: number;
+  base: Dimensions;
+  detail: Detail;
+  totals: Totals;
+  seenCost: Nanos;
 }
 
 export function withDetail(base: Dimensions, { subagent, model, provider, tool }: Detail): Dimensions {
-  const dimensions = { ...base };
+  if ((subagent ?? model ?? provider ?? tool) === undefined) return base;
+  const dimensions: Record<string, string | undefined> = Object.assign({}, base);
   if (subagent !== undefined) dimensions.subagent = subagent;
   if (model !== undefined) dimensions.model = model;
   if (provider !== undefined) dimensions.provider = provider;
@@ -36,6 +52,10 @@ export function addUsage(totals: Totals, usage: Usage): void {
   totals.reasoningTokens += usage.reasoning;
 }
 
+export function totalsWith(some: Partial<Totals>): Totals {
+  return Object.assign(emptyTotals(), some);
+}
+
 /** What a task adds when it ends, given what its calls and tools cost. */
 export function endingTotals(outcome: Outcome, spent: Nanos, infrastructureCost: Nanos): Totals {
   const totals = emptyTotals();
@@ -46,66 +66,88 @@ export function endingTotals(outcome: Outcome, spent: Nanos, infrastructureCost:
   return totals;
 }
 
-/** Gathers the entries of one trace or summary line. */
-export class Ledger {
-  readonly lines: Lines = new Map();
-  readonly #owner: string;
-  #base: Dimensions | undefined;
-  #baseKey = '';
+function areSame(a: Dimensions, b: Dimensions): boolean {
+  if (a === b) return true;
+  for (const name in a) if (a[name] !== b[name]) return false;
+  for (const name in b) if (a[name] === undefined) return false;
+  return true;
+}
 
-  constructor(owner: string) {
+const keyOf = (minute: number, base: Dimensions, detail: Detail): string =>
+  `${minute} ${scopeKey(withDetail(base, detail))}`;
+
+/** Adds up the lines of one trace or summary line. */
+export class Ledger {
+  readonly lines: Line[] = [];
+  readonly #owner: string;
+  #index: Map<string, Line> | undefined;
+
+  /** `owner` decides how scaled figures are rounded. */
+  constructor(owner = '') {
     this.#owner = owner;
   }
 
-  /** It takes `totals` over, so the caller must not use them again. */
-  book(time: number, base: Dimensions, detail: Detail, totals: Totals, weight: number): void {
-    if (base !== this.#base) [this.#base, this.#baseKey] = [base, scopeKey(base)];
-    const minute = floorTo(time, MINUTE);
-    const key =
-      JSON.stringify([minute / MINUTE, detail.subagent, detail.model, detail.provider, detail.tool]) +
-      this.#baseKey;
-    const seenCost = costOf(totals);
-    if (weight !== 1) this.#scale(totals, weight);
-    const line = this.lines.get(key);
-    if (line) {
-      addTotals(line.totals, totals);
-      line.seenCost += seenCost;
-    } else
-      this.lines.set(key, { kind: 'ledger', minute, dimensions: withDetail(base, detail), totals, seenCost });
+  book(time: number, base: Dimensions, detail: Detail, totals: Totals, weight = 1): void {
+    const line = this.#lineFor(floorTo(time, MINUTE), base, detail);
+    addTotals(line.totals, weight === 1 ? totals : this.#scale(totals, weight));
+    line.seenCost += costOf(totals);
+  }
+
+  bookSpans(time: number, base: Dimensions, count = 1): void {
+    this.#lineFor(floorTo(time, MINUTE), base, NO_DETAIL).totals.spans += count;
+  }
+
+  add(lines: readonly Line[], times = 1): this {
+    for (const { minute, base, detail, totals, seenCost } of lines) {
+      const line = this.#lineFor(minute, base, detail);
+      addTotals(line.totals, totals, times);
+      line.seenCost += seenCost * times;
+    }
+    return this;
+  }
+
+  #lineFor(minute: number, base: Dimensions, detail: Detail): Line {
+    if (this.lines.length <= MAX_SEARCHED) {
+      for (const line of this.lines) {
+        const { model, tool, subagent, provider } = line.detail;
+        const isSameDetail =
+          model === detail.model &&
+          tool === detail.tool &&
+          subagent === detail.subagent &&
+          provider === detail.provider;
+        if (isSameDetail && line.minute === minute && areSame(line.base, base)) return line;
+      }
+      return this.#open(minute, base, detail);
+    }
+    this.#index ??= new Map(this.lines.map((line) => [keyOf(line.minute, line.base, line.detail), line]));
+    const key = keyOf(minute, base, detail);
+    let line = this.#index.get(key);
+    if (!line) this.#index.set(key, (line = this.#open(minute, base, detail)));
+    return line;
+  }
+
+  #open(minute: number, base: Dimensions, detail: Detail): Line {
+    const line = { minute, base, detail, totals: emptyTotals(), seenCost: 0 };
+    this.lines.push(line);
+    return line;
   }
 
   /** A weight of 2.5 makes one call 2 in half of all traces and 3 in the rest, so sums are whole and unbiased. */
-  #scale(totals: Totals, weight: number): void {
+  #scale(seen: Totals, weight: number): Totals {
     const dither = (shardOf(this.#owner, DITHER_STEPS) + 0.5) / DITHER_STEPS;
+    const totals = { ...seen, sampledSpans: Math.max(1, seen.spans) };
     for (const field of TOTALS_FIELDS)
-      if (!NEVER_SCALED.includes(field)) totals[field] = Math.floor(totals[field] * weight + dither);
-    totals.sampledSpans = Math.max(1, totals.spans);
+      if (!NEVER_SCALED.includes(field)) totals[field] = Math.floor(seen[field] * weight + dither);
+    return totals;
   }
 }
 
-function sumOf(a: LedgerEntry, b: LedgerEntry | undefined, times: number): LedgerEntry {
-  if (!b) return a;
-  return {
-    ...a,
-    totals: addTotals({ ...a.totals }, b.totals, times),
-    seenCost: a.seenCost + b.seenCost * times,
-  };
-}
-
-/** Entries that have been emitted are shared, so this makes new ones. */
-export function addLines(into: Lines, more: Lines): void {
-  for (const [key, line] of more) into.set(key, sumOf(line, into.get(key), 1));
-}
-
-/** Emits the entries that turn what was booked into what is known now. What is taken back goes first. */
-export function emitCorrections(booked: Lines, known: Lines, emit: (entry: LedgerEntry) => void): void {
-  for (const [key, line] of booked)
-    if (!known.has(key)) emit(sumOf({ ...line, totals: emptyTotals(), seenCost: 0 }, line, -1));
-  for (const [key, line] of known) {
-    const old = booked.get(key);
-    const isSame =
-      old?.seenCost === line.seenCost &&
-      TOTALS_FIELDS.every((field) => old.totals[field] === line.totals[field]);
-    if (!isSame) emit(sumOf(line, old, -1));
-  }
+/** The entries that turn what was booked into what is known now. What is taken back comes first. */
+export function corrections(booked: readonly Line[], known: readonly Line[]): LedgerEntry[] {
+  const changes = booked.length === 0 ? known : new Ledger().add(booked, -1).add(known).lines;
+  const entries: LedgerEntry[] = [];
+  for (const { minute, base, detail, totals, seenCost } of changes)
+    if (seenCost !== 0 || !isZero(totals))
+      entries.push({ kind: 'ledger', minute, dimensions: withDetail(base, detail), totals, seenCost });
+  return entries;
 }

@@ -60,8 +60,9 @@ export function placeNodes(nodes: readonly Node[]): Place[] {
 
 function inherit(outer: Marks, own: Marks | undefined): Marks {
   if (!own || outer === NOWHERE.marks) return own ?? outer;
-  const marks = { ...outer, ...own };
-  if (outer.dimensions && own.dimensions) marks.dimensions = { ...outer.dimensions, ...own.dimensions };
+  const marks = Object.assign({}, outer, own);
+  if (outer.dimensions && own.dimensions)
+    marks.dimensions = Object.assign({}, outer.dimensions, own.dimensions);
   return marks;
 }
 

@@ -1,77 +1,134 @@
-import type { TaskFigures } from '../records/facts.ts';
+// What is said about tasks that still run.
+import type { Context } from '../engine/operator.ts';
+import type { Fact, TaskFigures, TaskProgress } from '../records/facts.ts';
+import { costOf } from '../records/totals.ts';
+import { type Books, stubOf, tell } from './books.ts';
 import type { Charge } from './charges.ts';
-import { addCharges, addRuns, blankFigures, widen } from './figures.ts';
-import type { TaskShape } from './shapes.ts';
+import { addCharges, addRuns, figuresOf, blankFigures, startFigures } from './figures.ts';
+import type { EndedTask } from './settle.ts';
+import type { TaskShape, TraceShape } from './shapes.ts';
 
+/** Spans that would be a task if no more came. */
 export interface Piece {
   task: TaskShape;
   charges: Charge[];
 }
 
-/**
- * Until the top span comes, a running task is loose calls and the sub-agents that have ended. But a batch job
- * also sends ended agents with no parent, and those are tasks of their own. So an agent is taken for a
- * sub-agent only on evidence. Gives the pieces of each running task, by the key of its progress.
- */
-export function groupRunning(traceId: string, pieces: readonly Piece[]): Map<string, Piece[]> {
-  const loose = pieces.filter(({ task }) => !task.top).map(({ task }) => task);
-  const [main] = loose;
-  const looseStart = main?.works[0]?.node.step.start ?? Infinity;
-  const looseParents = new Set(
-    loose.flatMap(({ works }) => works.map(({ node }) => node.root.step.parentId)),
-  );
-  const firstStartUnder = new Map<string, number>();
-  for (const { task } of pieces) {
-    const root = task.top?.node.root.step;
-    if (root)
-      firstStartUnder.set(
-        root.parentId,
-        Math.min(root.start, firstStartUnder.get(root.parentId) ?? Infinity),
-      );
-  }
+export interface RunningTask {
+  figures: TaskFigures;
+  /** The tools whose last run failed. */
+  failing: Set<string>;
+}
 
-  const keyOf = ({ top, marks, key }: TaskShape): string => {
-    if (marks.taskId !== undefined) return `${traceId}:${marks.taskId}`;
-    if (!top) return traceId;
-    const { parentId } = top.node.root.step;
-    const isSubagent =
-      top.spawned || looseParents.has(parentId) || (firstStartUnder.get(parentId) ?? 0) >= looseStart;
-    if (!isSubagent) return key;
-    return main ? keyOf(main) : traceId;
+export function progressOf(figures: TaskFigures, over: boolean): TaskProgress {
+  return Object.assign({ kind: 'progress' as const, over }, figures);
+}
+
+/**
+ * Until its top span comes, a running task is loose calls and the sub-agents that have ended. But a batch job
+ * also sends ended agents with no parent, and those are tasks of their own. So an agent is taken for a sub-agent
+ * only if a tool started it, or if its missing parent seems to be, or to lie inside, the agent of the loose calls.
+ */
+function findSubagents(pieces: readonly Piece[]): Set<TaskShape> {
+  const agents = pieces.flatMap(({ task }) => (task.top ? [{ task, root: task.top.node.root.step }] : []));
+  if (agents.length === 0) return new Set();
+  const loose = pieces.flatMap(({ task }) => (task.top ? [] : task.works));
+  const looseStart = loose.reduce((first, { node }) => Math.min(first, node.step.start), Infinity);
+  const looseParents = new Set(loose.map(({ node }) => node.root.step.parentId));
+  const olderParents = new Set(
+    agents.filter(({ root }) => root.start < looseStart).map(({ root }) => root.parentId),
+  );
+  const subagents = agents.filter(
+    ({ task, root }) =>
+      task.top?.spawned || looseParents.has(root.parentId) || !olderParents.has(root.parentId),
+  );
+  return new Set(subagents.map(({ task }) => task));
+}
+
+/** The pieces of each running task, by the key of its progress. */
+function group(traceId: string, pieces: readonly Piece[]): Map<string, Piece[]> {
+  const subagents = findSubagents(pieces);
+  const main = pieces.find(({ task }) => !task.top)?.task;
+  const keyOf = (task: TaskShape): string => {
+    const taskId = task.marks.taskId ?? (subagents.has(task) ? main?.marks.taskId : undefined);
+    if (taskId !== undefined) return `${traceId}:${taskId}`;
+    return subagents.has(task) ? traceId : task.key;
   };
   const groups = new Map<string, Piece[]>();
   for (const piece of pieces) {
     const key = keyOf(piece.task);
-    const group = groups.get(key);
-    if (group) group.push(piece);
+    const members = groups.get(key);
+    if (members) members.push(piece);
     else groups.set(key, [piece]);
   }
   return groups;
 }
 
-export function runningFigures(
-  key: string,
-  traceId: string,
-  lead: TaskShape,
-  pieces: readonly Piece[],
-  failing?: Set<string>,
-): TaskFigures {
-  const figures = blankFigures(key, traceId, lead);
-  const isAlone = pieces.length === 1 && lead.top !== undefined;
+function join(key: string, traceId: string, pieces: readonly Piece[]): RunningTask {
+  const failing = new Set<string>();
+  const { task: lead, charges } = (pieces.find(({ task }) => !task.top) ?? pieces[0]) as Piece;
+  if (pieces.length === 1 && !lead.top?.spawned)
+    return { figures: figuresOf(key, traceId, lead, charges, failing), failing };
+
+  const figures = startFigures(key, traceId, lead);
+  const { service } = lead.dimensions;
   // A sub-agent's name is not the task's.
-  if (lead.top && !isAlone && lead.dimensions.service)
-    figures.dimensions = { ...lead.dimensions, agent: lead.dimensions.service };
-  const charges = pieces.flatMap((piece) => piece.charges);
-  addCharges(
-    figures,
-    charges.sort((a, b) => a.work.node.step.start - b.work.node.step.start),
-    failing,
-  );
+  if (lead.top && service && !lead.marks.dimensions?.agent)
+    figures.dimensions = { ...lead.dimensions, agent: service };
+  const inOrder = pieces
+    .flatMap((piece) => piece.charges)
+    .sort((a, b) => a.work.node.step.start - b.work.node.step.start);
+  addCharges(figures, inOrder, failing);
   figures.totals.spans = 0;
   for (const { task } of pieces) {
-    if (isAlone && task.top) widen(figures, task.top.node);
-    addRuns(figures, task.top && !isAlone ? [task.top, ...task.runs] : task.runs, isAlone ? 0 : 1);
+    addRuns(figures, task.top ? [task.top, ...task.runs] : task.runs, 1);
     figures.totals.spans += task.nodes.length;
   }
-  return figures;
+  return { figures, failing };
+}
+
+/** The task that each progress ends in: its own, or else the dearest that has just ended with the same id. */
+function heirsAmong(traceId: string, ended: readonly EndedTask[]): Map<string, EndedTask> {
+  const heirs = new Map<string, EndedTask>();
+  for (const heir of ended) {
+    if (heir.book.dueAt === undefined) continue;
+    const { key, taskId, totals } = heir.figures;
+    for (const name of taskId === undefined ? [key, traceId] : [key, traceId, `${traceId}:${taskId}`]) {
+      const rival = heirs.get(name)?.figures;
+      if (!rival || name === key || (rival.key !== name && costOf(totals) > costOf(rival.totals)))
+        heirs.set(name, heir);
+    }
+  }
+  return heirs;
+}
+
+/** Tells the progress that has changed or is over, and gives the tasks that run now. */
+export function tellProgress(
+  { traceId }: TraceShape,
+  pieces: readonly Piece[],
+  ended: readonly EndedTask[],
+  books: Books,
+  context: Context<Fact>,
+): RunningTask[] {
+  const before = books.running;
+  books.running = undefined;
+  const running =
+    pieces.length === 0
+      ? []
+      : [...group(traceId, pieces)].map(([key, members]) => join(key, traceId, members));
+  for (const { figures } of running) {
+    const { spans } = figures.totals;
+    if (spans !== before?.get(figures.key)?.spans) tell(context, progressOf(figures, false));
+    (books.running ??= new Map()).set(figures.key, { stub: stubOf(figures), spans });
+  }
+  let heirs: Map<string, EndedTask> | undefined;
+  for (const [key, { stub }] of before ?? []) {
+    if (books.running?.has(key)) continue;
+    const heir = (heirs ??= heirsAmong(traceId, ended)).get(key);
+    if (heir) heir.book.progressKey = key;
+    const progress = progressOf(heir?.figures ?? blankFigures(key, traceId, stub), true);
+    progress.key = key;
+    tell(context, progress);
+  }
+  return running;
 }

@@ -4,9 +4,8 @@ import type { Fact } from '../records/facts.ts';
 import type { Nanos } from '../records/money.ts';
 import type { Step, UnpricedCall } from '../records/step.ts';
 import { DAY } from '../records/time.ts';
-import { emptyTotals } from '../records/totals.ts';
-import { tell } from './books.ts';
-import { emitCorrections, Ledger } from './ledger.ts';
+import { tellCorrections } from './books.ts';
+import { Ledger, NO_DETAIL, totalsWith } from './ledger.ts';
 
 const TABLE = 'tasks.repriced';
 /** Longer than a request can be under way, or wait in a topic. */
@@ -52,19 +51,19 @@ function correctLedger(call: UnpricedCall, cost: Nanos, context: Context<Fact>):
   before.book(
     end,
     dimensions,
-    {},
-    { ...emptyTotals(), unpricedCalls: Math.max(1, call.quote.calls) },
+    NO_DETAIL,
+    totalsWith({ unpricedCalls: Math.max(1, call.quote.calls) }),
     weight,
   );
-  after.book(end, dimensions, {}, { ...emptyTotals(), modelCost: cost }, weight);
+  after.book(end, dimensions, NO_DETAIL, totalsWith({ modelCost: cost }), weight);
   after.book(
     task.end,
     task.dimensions,
-    {},
-    { ...emptyTotals(), taskCost: cost, failedTaskCost: task.failed ? cost : 0 },
+    NO_DETAIL,
+    totalsWith({ taskCost: cost, failedTaskCost: task.failed ? cost : 0 }),
     weight,
   );
-  emitCorrections(before.lines, after.lines, (entry) => tell(context, entry));
+  tellCorrections(before.lines, after.lines, context);
   context.publish({ ...call, gone: true, lateCost: cost });
 }
 

@@ -143,12 +143,16 @@ function describe(task: TaskShape, placeOf: TraceShape['placeOf']): void {
     (task.works.find(({ node }) => !placeOf(node).run) ?? task.works[0])?.node ??
     task.nodes[0];
   if (!first) return;
-  const marks = { ...placeOf(first).marks };
-  const dimensions = { ...first.step.resource, ...marks.dimensions };
+  const marks = Object.assign({}, placeOf(first).marks);
+  const dimensions: Record<string, string | undefined> = Object.assign(
+    {},
+    first.step.resource,
+    marks.dimensions,
+  );
   for (const node of task.nodes) {
     const own = node.step.marks;
     if (!own) continue;
-    for (const name in own.dimensions) if (name !== 'agent') dimensions[name] ??= own.dimensions[name];
+    for (const name in own.dimensions) dimensions[name] ??= own.dimensions[name];
     marks.taskId ??= own.taskId;
     marks.retryOf ??= own.retryOf;
     if (placeOf(node).run === task.top) marks.outcome ??= own.outcome;

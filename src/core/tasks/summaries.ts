@@ -3,14 +3,15 @@ import type { Fact, ModelUse, SettledTask } from '../records/facts.ts';
 import type { Quote, Reprice, UnpricedCall } from '../records/step.ts';
 import type { SummaryModel, TaskSummary } from '../records/summary.ts';
 import { addTotals, costOf, emptyTotals, type Totals } from '../records/totals.ts';
-import { publishUnpriced, type Rules, tell } from './books.ts';
+import { publishUnpriced, type Rules, tell, tellCorrections } from './books.ts';
 import {
   addUsage,
   type Detail,
-  emitCorrections,
   endingTotals,
   Ledger,
-  type Lines,
+  type Line,
+  NO_DETAIL,
+  totalsWith,
   withDetail,
 } from './ledger.ts';
 import { forgetRepriced, reprice } from './reprice.ts';
@@ -21,7 +22,7 @@ interface SummaryBooks {
   /** The sender's revision, and ours, which also counts new prices. */
   heardRevision: number;
   revision: number;
-  lines: Lines;
+  lines: Line[];
   /** The line itself is kept only while it has unpriced calls. */
   unpriced: { summary: TaskSummary; calls: Map<string, UnpricedCall> } | undefined;
 }
@@ -53,7 +54,7 @@ function quoteOf({
 function account(
   summary: TaskSummary,
   { prices }: Rules,
-): { task: SettledTask; lines: Lines; unpriced: Map<string, UnpricedCall> } {
+): { task: SettledTask; lines: Line[]; unpriced: Map<string, UnpricedCall> } {
   const {
     key,
     taskId,
@@ -83,7 +84,7 @@ function account(
     const cost = use.cost ?? ours?.cost;
     const share = ours?.cost ? (cost ?? 0) / ours.cost : 0;
     const provider = use.provider ?? (use.cost === undefined ? prices.tariff(quote).provider : undefined);
-    const totals = { ...emptyTotals(), modelCalls: use.calls, modelErrors: use.errors, modelCost: cost ?? 0 };
+    const totals = totalsWith({ modelCalls: use.calls, modelErrors: use.errors, modelCost: cost ?? 0 });
     addUsage(totals, use);
     if (cost === undefined && !isMetered) totals.unmeteredCalls = quote.calls;
     if (cost === undefined && isMetered && !summary.retracted) {
@@ -95,14 +96,14 @@ function account(
         traceId: '',
         taskKey: key,
         end,
-        dimensions: withDetail(dimensions, { model: use.model, provider }),
+        dimensions: withDetail(dimensions, { ...NO_DETAIL, model: use.model, provider }),
         usage: quote.usage,
         quote,
         weight,
         task: { end, dimensions, failed: outcome === 'failed' },
       });
     }
-    book({ model: use.model, provider }, totals);
+    book({ ...NO_DETAIL, model: use.model, provider }, totals);
     return {
       ...use,
       provider,
@@ -115,22 +116,19 @@ function account(
   const tools = summary.tools.map((use) => {
     const cost = use.cost || use.calls * (prices.tool(use.tool, end) ?? 0);
     book(
-      { tool: use.tool || undefined },
-      { ...emptyTotals(), toolCalls: use.calls, toolErrors: use.errors, toolCost: cost },
+      { ...NO_DETAIL, tool: use.tool || undefined },
+      totalsWith({ toolCalls: use.calls, toolErrors: use.errors, toolCost: cost }),
     );
     return { ...use, cost };
   });
 
-  book(
-    {},
-    {
-      ...endingTotals(outcome, costOf(sum), summary.infrastructureCost ?? prices.infrastructure(end - start)),
-      spans: summary.spans,
-      // Where the line left the pricing to us, our own count of unpriced calls stands.
-      unpricedCalls: summary.models.some(({ cost }) => cost === undefined) ? 0 : summary.unpricedCalls,
-      unmeteredCalls: Math.max(0, summary.unmeteredCalls - sum.unmeteredCalls),
-    },
-  );
+  book(NO_DETAIL, {
+    ...endingTotals(outcome, costOf(sum), summary.infrastructureCost ?? prices.infrastructure(end - start)),
+    spans: summary.spans,
+    // Where the line left the pricing to us, our own count of unpriced calls stands.
+    unpricedCalls: summary.models.some(({ cost }) => cost === undefined) ? 0 : summary.unpricedCalls,
+    unmeteredCalls: Math.max(0, summary.unmeteredCalls - sum.unmeteredCalls),
+  });
 
   const figures = {
     key,
@@ -168,7 +166,7 @@ export function createSummaries(
     const { task, lines, unpriced } = account(summary, rules);
     // Baselines learn from revision 1, which for us is the first that we hear.
     task.revision = (books?.revision ?? 0) + 1;
-    emitCorrections(books?.lines ?? new Map(), lines, (entry) => tell(context, entry));
+    tellCorrections(books?.lines ?? [], lines, context);
     if (books || !task.retracted) tell(context, task);
     publishUnpriced(books?.unpriced?.calls, unpriced, context);
     context.store.table<SummaryBooks>(TABLE).put(context.key, {
@@ -198,8 +196,8 @@ export function createSummaries(
       } else if (!books || message.revision > books.heardRevision) settle(message, books, context);
       else if (message.revision === books.heardRevision) {
         const ledger = new Ledger(context.key);
-        ledger.book(message.end, message.dimensions, {}, { ...emptyTotals(), duplicates: 1 }, 1);
-        for (const line of ledger.lines.values()) tell(context, line);
+        ledger.book(message.end, message.dimensions, NO_DETAIL, totalsWith({ duplicates: 1 }), 1);
+        tellCorrections([], ledger.lines, context);
       }
     },
     wake(context) {

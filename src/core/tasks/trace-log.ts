@@ -1,8 +1,8 @@
 import type { Store, Table } from '../engine/store.ts';
 import type { Step } from '../records/step.ts';
 import type { Books } from './books.ts';
-import { addLines, type Lines } from './ledger.ts';
-import type { Runaway } from './window.ts';
+import type { Line } from './ledger.ts';
+import type { RunningTask } from './progress.ts';
 
 /** Past this many spans, a trace's further spend is still booked, but no longer moved or added to its task. */
 export const MAX_TRACE_SPANS = 250_000;
@@ -27,11 +27,12 @@ export interface Head {
   balancedCount: number;
   balancedPages: number;
   /** Booked since then, and not yet on a page. */
-  advances: Lines | undefined;
+  advances: Line[] | undefined;
   /** When the books must next be balanced. With no such time, the trace is held until `forgetAt`. */
   dueAt: number | undefined;
   forgetAt: number;
-  runaway: Runaway | undefined;
+  /** The running task that makes up most of a large trace. New spans are taken to be its own. */
+  running: RunningTask | undefined;
   hasRoot: boolean;
   /** In a row of its own once the trace has pages. */
   books: Books | undefined;
@@ -40,7 +41,7 @@ export interface Head {
 interface Page {
   steps: Step[];
   spilledIds: string[];
-  advances: Lines | undefined;
+  advances: Line[] | undefined;
 }
 
 /** The steps of one trace in the store. Full pages are written once, so a commit costs the same at any size. */
@@ -64,7 +65,7 @@ export class TraceLog {
       advances: undefined,
       dueAt: undefined,
       forgetAt: 0,
-      runaway: undefined,
+      running: undefined,
       hasRoot: false,
       books: undefined,
     };
@@ -118,8 +119,9 @@ export class TraceLog {
     const { head } = this;
     const books = head.books ?? (head.pages > 0 ? this.#books.get(this.#traceId) : undefined);
     if (books && head.count > head.balancedCount)
-      for (const { advances } of [...this.#readPages(head.balancedPages), head])
-        if (advances) addLines(books.lines, advances);
+      books.lines = books.lines.concat(
+        [...this.#readPages(head.balancedPages), head].flatMap(({ advances = [] }) => advances),
+      );
     return books;
   }
 

@@ -2,12 +2,13 @@ import type { Context, Operator } from '../engine/operator.ts';
 import type { Fact } from '../records/facts.ts';
 import type { Reprice, Step, UnpricedCall } from '../records/step.ts';
 import { Balance } from './balance.ts';
-import { emptyBooks, type Rules, tell } from './books.ts';
-import { addLines, type Lines } from './ledger.ts';
+import { emptyBooks, type Rules, tell, tellCorrections } from './books.ts';
+import { Ledger, type Line } from './ledger.ts';
+import { progressOf } from './progress.ts';
 import { forgetRepriced, reprice, repriceStep } from './reprice.ts';
 import { shapeTrace } from './shapes.ts';
 import { TraceLog, WINDOW } from './trace-log.ts';
-import { advanceOf, advanceRunaway, isWorthBalancing, linesOf } from './window.ts';
+import { advanceOf, advanceRunning, ALWAYS_BALANCED, isWorthBalancing, linesOf } from './window.ts';
 
 /** A large trace is balanced no sooner than this many milliseconds for each of its spans. */
 const WAIT_PER_SPAN = 10;
@@ -23,21 +24,23 @@ export function createTraces(rules: Rules): Operator<Step | Reprice, Message, Fa
       head.duplicates,
     );
     log.closeBooks(books);
-    head.runaway = isWorthBalancing(head.count + 1, head.count) ? undefined : standing.runaway;
+    head.running = standing.running.find(
+      ({ figures }) => figures.totals.spans > Math.max(head.count, ALWAYS_BALANCED - 1) / 2,
+    );
     head.dueAt = standing.dueAt;
     head.forgetAt = standing.forgetAt;
   };
 
   /** Books what the last of `steps` add, and gives the lines. */
-  const advance = (log: TraceLog, steps: Step[], fresh: Step[], context: Context<Fact>): Lines => {
-    const { runaway } = log.head;
+  const advance = (log: TraceLog, steps: Step[], fresh: Step[], context: Context<Fact>): Line[] => {
+    const { running } = log.head;
     const recent = steps.slice(-fresh.length - WINDOW, -fresh.length);
-    const added = advanceOf(recent, fresh, rules.outcomes, runaway);
-    const lines = linesOf(added, fresh.at(-1) as Step, runaway);
-    for (const line of lines.values()) tell(context, line);
-    if (runaway) {
-      advanceRunaway(runaway, added);
-      tell(context, { kind: 'progress', ...runaway.figures, over: false });
+    const added = advanceOf(recent, fresh, rules.outcomes, running);
+    const lines = linesOf(added, fresh.at(-1) as Step, running);
+    tellCorrections([], lines, context);
+    if (running) {
+      advanceRunning(running, added);
+      tell(context, progressOf(running.figures, false));
     }
     return lines;
   };
@@ -49,7 +52,10 @@ export function createTraces(rules: Rules): Operator<Step | Reprice, Message, Fa
     if (kept.length + spilled.length > 0) head.heard = context.now;
     if (isWorthBalancing(head.count, head.balancedCount) || head.hasRoot !== hadRoot) balance(log, context);
     else {
-      if (kept.length > 0) addLines((head.advances ??= new Map()), advance(log, head.steps, kept, context));
+      if (kept.length > 0)
+        head.advances = new Ledger()
+          .add(head.advances ?? [])
+          .add(advance(log, head.steps, kept, context)).lines;
       // Without a root nothing can end until the trace falls silent, so each new span puts the balance off.
       const wait = head.hasRoot ? rules.lateness : rules.quiet_timeout;
       const by = context.now + Math.min(Math.max(wait, head.count * WAIT_PER_SPAN), rules.idle_timeout);
