@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { anomaliesSettings } from './anomalies/settings.ts';
+import { anomaliesSettings, checkAnomalies } from './anomalies/settings.ts';
 import { breakersSettings, budgetsSettings, checkBudgets } from './budgets/settings.ts';
 import { checkDetectors } from './detectors/checks.ts';
 import { detectorsSettings } from './detectors/settings.ts';
@@ -41,5 +41,9 @@ export function dimensionNames({ processors }: CoreSections): string[] {
 
 export function checkCore(sections: CoreSections): Problem[] {
   const dimensions = dimensionNames(sections);
-  return [...checkDetectors(sections.detectors, dimensions), ...checkBudgets(sections, dimensions)];
+  return [
+    ...checkDetectors(sections.detectors, dimensions),
+    ...checkBudgets(sections, dimensions),
+    ...checkAnomalies(sections.processors.anomalies, dimensions),
+  ];
 }

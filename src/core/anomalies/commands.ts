@@ -4,6 +4,7 @@ import { formatTime } from '../records/time.ts';
 import type { Desk } from './desk.ts';
 import { acceptAll } from './dossier.ts';
 import type { Hold } from './holds.ts';
+import { amend } from './standing.ts';
 import { refersTo } from './subject.ts';
 
 type CommandOf<Action> = Extract<Command, { action: Action }>;
@@ -69,7 +70,5 @@ function resume(desk: Desk, command: CommandOf<'resume'>): void {
 function lift({ holds, dossiers }: Desk, holder: string, hold: Hold, subject: string): void {
   holds.set(holder, { ...hold, lifted: true });
   const standing = dossiers.touch(subject)?.signals.get(holder);
-  if (!standing) return;
-  standing.firing = { ...standing.firing, action: 'none' };
-  if (standing.milder) standing.milder.firing = { ...standing.milder.firing, action: 'none' };
+  if (standing) amend(standing, { action: 'none' });
 }

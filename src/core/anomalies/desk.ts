@@ -11,6 +11,7 @@ import { Dossiers } from './dossiers.ts';
 import { Holds } from './holds.ts';
 import { Shadows } from './shadows.ts';
 import { Silences } from './silences.ts';
+import { amend } from './standing.ts';
 import { signalKey, stoppedBy } from './subject.ts';
 import type { AlarmKind, Turn } from './turn.ts';
 import { Verdicts } from './verdicts.ts';
@@ -100,18 +101,18 @@ export class Desk {
     }
   }
 
-  /** After a reload: a rule that is gone will never clear its signals, and one whose mode changed may not repeat them. */
+  /** After a reload: a rule that is gone will never clear its signals, and one put in shadow must stop nobody from now on. */
   reconcile(modes: ReadonlyMap<string, Mode | undefined>): void {
     for (const [holder, hold] of this.holds) {
       if (!hold.signal) continue;
       if (!modes.has(hold.signal.rule)) this.holds.release(holder);
-      else this.holds.set(holder, { ...hold, mode: modes.get(hold.signal.rule) ?? hold.mode });
+      else if (modes.get(hold.signal.rule) === 'shadow') this.holds.set(holder, { ...hold, mode: 'shadow' });
     }
     for (const dossier of this.dossiers.touchAll()) {
       for (const [key, standing] of dossier.signals) {
-        const { rule, mode } = standing.firing;
+        const { rule } = standing.firing;
         if (!modes.has(rule)) clearSignal(dossier, key, 'expired', 0);
-        standing.firing = { ...standing.firing, mode: modes.get(rule) ?? mode };
+        else if (modes.get(rule) === 'shadow') amend(standing, { mode: 'shadow' });
       }
     }
     this.breakers.reconcile();
@@ -140,6 +141,7 @@ export class Desk {
       action,
       mode,
       reason: summary,
+      breaker: firing.breaker,
       until: firing.oneOff ? this.turn.now + this.#settings.expire_after : Infinity,
       spent: about === 'task' && exemplars[0] ? toNanos(exemplars[0].cost_usd) : undefined,
       lifted: false,

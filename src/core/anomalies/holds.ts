@@ -16,6 +16,7 @@ export interface Hold {
   action: Action;
   mode: Mode;
   reason: string;
+  breaker?: 'open' | 'trial' | undefined;
   until: number;
   /** What the task had cost by then, for a hold on one task. */
   spent: Nanos | undefined;
@@ -58,7 +59,8 @@ export class Holds {
   renew(holder: string, hold: Hold): void {
     const earlier = this.#holds.get(holder);
     if (!earlier || STRENGTH[hold.action] > STRENGTH[earlier.action]) return this.set(holder, hold);
-    const { reason, spent } = hold.action === earlier.action ? earlier : hold;
+    const { reason, spent } =
+      hold.action === earlier.action && hold.breaker === earlier.breaker ? earlier : hold;
     this.set(holder, { ...hold, reason, spent, lifted: earlier.lifted });
   }
 
@@ -68,7 +70,12 @@ export class Holds {
     const kept = hold.lifted || hold.mode !== earlier?.mode ? [] : hold.scopes.map(scopeKey);
     if (earlier) this.#withdraw(holder, earlier, new Set(kept));
     for (const scope of hold.lifted ? [] : hold.scopes) {
-      if (hold.mode === 'enforce') this.#verdicts.demand(holder, scope, hold.action, hold.reason);
+      if (hold.mode === 'enforce')
+        this.#verdicts.demand(holder, scope, {
+          action: hold.action,
+          reasons: [hold.reason],
+          ...(hold.breaker === 'trial' && { trial: true }),
+        });
       else if (hold.signal)
         this.#shadows.begin(scope, { holder, ...hold.signal, action: hold.action, spent: hold.spent });
     }
@@ -89,7 +96,7 @@ export class Holds {
   #withdraw(holder: string, hold: Hold, kept: ReadonlySet<string>): void {
     for (const scope of hold.lifted ? [] : hold.scopes) {
       if (kept.has(scopeKey(scope))) continue;
-      if (hold.mode === 'enforce') this.#verdicts.demand(holder, scope, 'none', '');
+      if (hold.mode === 'enforce') this.#verdicts.demand(holder, scope, undefined);
       else this.#shadows.end(scope, holder);
     }
   }

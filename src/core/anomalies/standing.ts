@@ -40,6 +40,11 @@ export function latestOf({ firing, milder }: Standing): Firing {
   return milder?.firing ?? firing;
 }
 
+export function amend(standing: Standing, change: Partial<Firing>): void {
+  standing.firing = { ...standing.firing, ...change };
+  if (standing.milder) standing.milder.firing = { ...standing.milder.firing, ...change };
+}
+
 /** The signal that leads comes first. */
 export function byWeight({ firing: a }: Standing, { firing: b }: Standing): number {
   return (

@@ -4,10 +4,7 @@ import type { Action, VerdictEvent } from '../records/events.ts';
 
 export type ScopedVerdict = VerdictEvent['data'];
 
-export interface Verdict {
-  action: Action;
-  reasons: string[];
-}
+export type Verdict = Omit<ScopedVerdict, 'scope'>;
 
 export const STRENGTH: Readonly<Record<Action, number>> = { none: 0, stop_spawning: 1, kill: 2 };
 
@@ -15,8 +12,11 @@ export const STRENGTH: Readonly<Record<Action, number>> = { none: 0, stop_spawni
 export function strongest(verdicts: readonly Verdict[]): Verdict {
   let action: Action = 'none';
   for (const verdict of verdicts) if (STRENGTH[verdict.action] > STRENGTH[action]) action = verdict.action;
-  const reasons = verdicts.filter((verdict) => verdict.action === action).flatMap(({ reasons }) => reasons);
-  return { action, reasons: [...new Set(reasons)].sort() };
+  const winners = verdicts.filter((verdict) => verdict.action === action);
+  const reasons = [...new Set(winners.flatMap((verdict) => verdict.reasons))].sort();
+  return winners.length > 0 && winners.every(({ trial }) => trial)
+    ? { action, reasons, trial: true }
+    : { action, reasons };
 }
 
 /** The verdicts in force. A look-up costs one probe for each set of key names, however many verdicts there are. */

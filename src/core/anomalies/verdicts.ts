@@ -1,6 +1,5 @@
 import type { Table } from '../engine/store.ts';
 import { type Scope, scopeKey } from '../records/dimensions.ts';
-import type { Action } from '../records/events.ts';
 import { formatTime, MINUTE } from '../records/time.ts';
 import { digest, ownerOf, taskIdentity } from './subject.ts';
 import type { Turn } from './turn.ts';
@@ -32,16 +31,16 @@ export class Verdicts {
     this.#byOwner = turn.store.table('verdicts.owners');
   }
 
-  /** `none` withdraws the holder's demand. */
-  demand(holder: string, scope: Scope, action: Action, reason: string): void {
+  /** With no demand, the holder withdraws. */
+  demand(holder: string, scope: Scope, demand: Verdict | undefined): void {
     const key = scopeKey(scope);
     let verdict = this.#byScope.get(key);
     if (!verdict) {
       verdict = { scope, demands: new Map(), published: strongest([]), revision: 0 };
       this.#countOwner(scope, 1);
     }
-    if (action === 'none') verdict.demands.delete(holder);
-    else verdict.demands.set(holder, { action, reasons: [reason] });
+    if (demand) verdict.demands.set(holder, demand);
+    else verdict.demands.delete(holder);
     this.#byScope.put(key, verdict);
     this.#changed.add(key);
   }

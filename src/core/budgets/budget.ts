@@ -87,9 +87,7 @@ function compileBudget(
 }
 
 export function compileBudgets({ budgets, detectors, timeZone }: CoreSettings): Map<string, Budget> {
-  const watches = new Map(
-    Object.entries((detectors as { budgets?: Record<string, BudgetWatchSettings> }).budgets ?? {}),
-  );
+  const watches = new Map(Object.entries(detectors.budgets));
   const entries = Object.entries(budgets).filter(([, { enabled }]) => enabled);
   return new Map(
     entries.map(([name, entry]) => [

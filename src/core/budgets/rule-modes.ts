@@ -1,19 +1,31 @@
-import type { Mode } from '../records/events.ts';
+import { detectorIds } from '../detectors/settings.ts';
+import type { Action, Mode } from '../records/events.ts';
 import type { CoreSettings } from '../settings.ts';
 
 export const budgetRule = (name: string): string => `burn_rate/${name}`;
 export const breakerRule = (name: string): string => `breaker/${name}`;
 
-function enabledDetectors({ detectors }: CoreSettings): [string, { enabled: boolean; mode: Mode }][] {
-  const sets = detectors as { own?: object; builtIn?: object };
-  return Object.entries({ ...sets.builtIn, ...sets.own });
+interface Tier {
+  action?: Action | undefined;
+}
+
+interface Detector {
+  mode: Mode;
+  action: Action;
+  tiers?: readonly Tier[];
+  windows?: readonly Tier[] | undefined;
+}
+
+function detectorsOf({ detectors }: CoreSettings): [string, Detector][] {
+  const running = new Set(detectorIds(detectors));
+  return Object.entries<Detector>({ ...detectors.builtIn, ...detectors.own }).filter(([id]) =>
+    running.has(id),
+  );
 }
 
 /** Every rule that is on, with its mode. A budget has none here, since it repeats its own signals after a reload. */
 export function ruleModes(settings: CoreSettings): Map<string, Mode | undefined> {
-  const modes = new Map<string, Mode | undefined>(
-    enabledDetectors(settings).map(([id, { mode }]) => [id, mode]),
-  );
+  const modes = new Map<string, Mode | undefined>(detectorsOf(settings).map(([id, { mode }]) => [id, mode]));
   for (const [name, { enabled }] of Object.entries(settings.budgets))
     if (enabled) modes.set(budgetRule(name), undefined);
   for (const [name, { enabled, mode }] of Object.entries(settings.breakers))
@@ -21,7 +33,13 @@ export function ruleModes(settings: CoreSettings): Map<string, Mode | undefined>
   return modes;
 }
 
-/** Whether any rule in shadow mode might ask for a stop. */
+/** Whether a budget or a detector might ask for a stop that is not enforced. */
 export function castsShadows(settings: CoreSettings): boolean {
-  return Object.keys(settings.budgets).length > 0 || enabledDetectors(settings).length > 0;
+  const canStop = (rule: Detector): boolean =>
+    [rule, ...(rule.tiers ?? []), ...(rule.windows ?? [])].some(({ action = 'none' }) => action !== 'none');
+  return (
+    [...Object.values(settings.budgets), ...Object.values(settings.detectors.budgets)].some(
+      ({ mode }) => mode === 'shadow',
+    ) || detectorsOf(settings).some(([, rule]) => rule.mode === 'shadow' && canStop(rule))
+  );
 }

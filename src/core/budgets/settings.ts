@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { detectorIds, type DetectorsSettings } from '../detectors/settings.ts';
 import { checkDimensions, duration, enabled, labels, type Problem, timeZone } from '../fields.ts';
 import { action, mode, severity } from '../records/events.ts';
 import { DAY, MINUTE } from '../records/time.ts';
@@ -82,16 +83,21 @@ export type BreakerSettings = z.output<typeof breaker>;
 const CALL_DIMENSIONS = ['model', 'provider', 'tool', 'subagent'];
 
 interface Sections {
+  detectors: DetectorsSettings;
   budgets: Record<string, BudgetSettings>;
   breakers: Record<string, BreakerSettings>;
 }
 
-export function checkBudgets({ budgets, breakers }: Sections, dimensions: readonly string[]): Problem[] {
+export function checkBudgets(
+  { budgets, breakers, detectors }: Sections,
+  dimensions: readonly string[],
+): Problem[] {
   const taskDimensions = dimensions.filter((dimension) => !CALL_DIMENSIONS.includes(dimension));
   return [
+    ...checkWatches(Object.keys(budgets), detectors),
     ...Object.entries(budgets).flatMap(([id, entry]) => checkBudget(entry, dimensions, ['budgets', id])),
     ...Object.entries(breakers).flatMap(([id, entry]) =>
-      checkBreaker(entry, taskDimensions, ['breakers', id]),
+      checkBreaker(entry, taskDimensions, detectors, ['breakers', id]),
     ),
   ];
 }
@@ -125,12 +131,44 @@ function checkBudget(entry: BudgetSettings, dimensions: readonly string[], path:
   return problems;
 }
 
-function checkBreaker(entry: BreakerSettings, dimensions: readonly string[], path: string[]): Problem[] {
+function checkBreaker(
+  entry: BreakerSettings,
+  dimensions: readonly string[],
+  detectors: DetectorsSettings,
+  path: string[],
+): Problem[] {
   const problems = checkKeys(entry, dimensions, path);
+  problems.push(
+    ...entry.detectors
+      .flatMap((id) => checkChosen(id, detectors))
+      .map((message) => ({ path: [...path, 'detectors'], message })),
+  );
   if (entry.ceiling_usd === undefined && entry.detectors.length === 0)
     problems.push({
       path,
       message: 'expected ceiling_usd, detectors or both; with neither it could never open',
     });
   return problems;
+}
+
+function checkChosen(id: string, detectors: DetectorsSettings): string[] {
+  const ids = detectorIds(detectors);
+  if (!ids.includes(id))
+    return [`unknown detector "${id}"; expected one that is on: ${ids.join(', ') || 'there is none'}`];
+  return [];
+}
+
+function checkWatches(budgets: readonly string[], detectors: DetectorsSettings): Problem[] {
+  const strays = Object.keys(detectors.budgets).filter((name) => !budgets.includes(name));
+  const rivals = budgets.filter((name) => Object.hasOwn(detectors.own, `burn_rate/${name}`));
+  return [
+    ...strays.map((name) => ({
+      path: ['detectors', `burn_rate/${name}`],
+      message: `no budget is named "${name}"; define it under budgets, or give this detector a metric and a limit`,
+    })),
+    ...rivals.map((name) => ({
+      path: ['detectors', `burn_rate/${name}`],
+      message: `this id watches the budget "${name}"; leave out metric and limit, or choose another name`,
+    })),
+  ];
 }

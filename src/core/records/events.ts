@@ -100,6 +100,10 @@ export const verdictEvent = z.object({
     scope: texts,
     action: action.describe('`none` lifts the verdict on this scope.'),
     reasons: z.array(z.string()),
+    trial: z
+      .literal(true)
+      .optional()
+      .describe('A breaker is waiting for its trial tasks. Running tasks should still start sub-agents.'),
   }),
 });
 

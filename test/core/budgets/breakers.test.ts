@@ -68,7 +68,7 @@ test('a trial bars the door once its few have begun, and waits for the slow ones
   stages.send(progress('quick'));
   expect(stages.actionFor(agent)).toBe('none');
   stages.send(progress('slow'));
-  expect(stages.actionFor(agent)).toBe('stop_spawning');
+  expect(stages.lookup(agent)).toMatchObject({ action: 'stop_spawning', trial: true });
   stages.send(
     progress('quick', true),
     task('quick', start, start, 0.1, agent),
@@ -77,6 +77,10 @@ test('a trial bars the door once its few have begun, and waits for the slow ones
   stages.wait(MINUTE);
   stages.send(progress('slow', true), task('slow', start, stages.now, 9, agent));
   expect(states(stages)).toEqual(['open', 'trial', 'open']);
+  expect(stages.lookup(agent)).toEqual({
+    action: 'stop_spawning',
+    reasons: [expect.stringContaining('in its trial')],
+  });
 });
 
 test('one customer’s breaker leaves the others, and tasks with no customer, alone', () => {

@@ -1,0 +1,93 @@
+import type { Dimensions } from '../core/records/dimensions.ts';
+import { formatUsd, toNanos, toUsd } from '../core/records/money.ts';
+import type { Step } from '../core/records/step.ts';
+import { costOf } from '../core/records/totals.ts';
+import { RunningSpend } from '../core/tasks/running-spend.ts';
+import type { Caps } from './options.ts';
+import { GuardStop, type StopCode } from './stop.ts';
+
+/** What a task and its sub-agents have used, in the calls that have ended. */
+export interface Spent {
+  costUsd: number;
+  modelCalls: number;
+  tokens: number;
+  /** Calls with no price or no usage. They count as $0 toward the cap. */
+  uncountedCalls: number;
+}
+
+/** What one task may use. Its sub-agents draw on the same one. */
+export class Allowance {
+  readonly caps: Caps;
+  /** What every span of the task is given. */
+  readonly stamps: Readonly<Record<string, string>>;
+  /** What verdicts are matched against. */
+  keys: Dimensions = {};
+  stop: GuardStop | undefined;
+  readonly #agent: string;
+  readonly #controller = new AbortController();
+  readonly #spend = new RunningSpend();
+  #descendants = 0;
+
+  constructor(agent: string, caps: Caps, stamps: Record<string, string>) {
+    this.#agent = agent;
+    this.caps = caps;
+    this.stamps = stamps;
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  get spent(): Spent {
+    const { totals } = this.#spend;
+    return {
+      costUsd: toUsd(costOf(totals)),
+      modelCalls: totals.modelCalls,
+      tokens: totals.inputTokens + totals.outputTokens,
+      uncountedCalls: totals.unpricedCalls + totals.unmeteredCalls,
+    };
+  }
+
+  draw(step: Step): void {
+    this.#spend.add(step);
+    if (step.role !== 'model' && step.role !== 'tool') return;
+    const { costUsd = Infinity, tokens = Infinity, modelCalls = Infinity } = this.caps;
+    const { spent } = this;
+    if (toNanos(spent.costUsd) >= toNanos(costUsd))
+      this.halt('cost', `it has spent ${formatUsd(spent.costUsd)}, and its cap is ${formatUsd(costUsd)}`);
+    else if (spent.tokens >= tokens)
+      this.halt('tokens', `it has used ${spent.tokens} tokens, and its cap is ${tokens}`);
+    else if (spent.modelCalls > modelCalls) this.#haltAtCallCap();
+  }
+
+  /** Throws if the task may make no further model call. Its last permitted one may still have its tools run. */
+  admitCall(): void {
+    if (this.#spend.totals.modelCalls >= (this.caps.modelCalls ?? Infinity)) this.#haltAtCallCap();
+    this.signal.throwIfAborted();
+  }
+
+  admitSubagent(depth: number): void {
+    const { depth: deepest = Infinity, descendants = Infinity } = this.caps;
+    if (depth > deepest)
+      this.halt('depth', `it tried to nest sub-agents ${depth} deep, and its cap is ${deepest}`);
+    if (this.#descendants >= descendants)
+      this.halt('descendants', `it tried to start more than its cap of ${descendants} sub-agents`);
+    this.signal.throwIfAborted();
+    this.#descendants += 1;
+  }
+
+  /** The first reason stands. */
+  halt(code: StopCode, why: string): void {
+    if (this.signal.aborted) return;
+    this.stop = new GuardStop(code, `A task of ${this.#agent} was stopped: ${why.replace(/\.$/, '')}.`);
+    this.#controller.abort(this.stop);
+  }
+
+  cancel(reason: unknown): void {
+    this.#controller.abort(reason);
+  }
+
+  #haltAtCallCap(): void {
+    this.halt('model_calls', `it needs more than its cap of ${this.caps.modelCalls} model calls`);
+  }
+}

@@ -1,0 +1,234 @@
+import { setMaxListeners } from 'node:events';
+import { type Context, context, type Sampler, SamplingDecision, trace } from '@opentelemetry/api';
+import type { Dimensions } from '../core/records/dimensions.ts';
+import { SECOND } from '../core/records/time.ts';
+import { Allowance } from './allowance.ts';
+import { createHeavyModelCheck } from './heavy-models.ts';
+import {
+  type GuardSettings,
+  readSpawnOptions,
+  readTaskOptions,
+  type SpawnOptions,
+  type TaskOptions,
+} from './options.ts';
+import { type Frame, GuardProcessor } from './processor.ts';
+import { Interpreter } from './spans.ts';
+import { GuardStop } from './stop.ts';
+import { runInSpan, startSpan, type Task, type Work } from './task.ts';
+import { VerdictFeed } from './verdict-feed.ts';
+import { createWarner } from './warner.ts';
+
+/** A task that hit a cap went wrong. One that a verdict or its user ended did not, and is no failure. */
+function isInterruption(error: unknown, { signal }: Allowance): boolean {
+  return error instanceof GuardStop
+    ? error.code === 'kill' || error.code === 'stop_spawning'
+    : signal.aborted;
+}
+
+export class Guard {
+  readonly #settings: GuardSettings;
+  readonly #warn: (message: string) => void;
+  readonly #interpreter: Interpreter;
+  readonly #processor: GuardProcessor;
+  readonly #checkModel: (spawn: SpawnOptions) => GuardStop | undefined;
+  readonly #feed: VerdictFeed | undefined;
+  readonly #running = new Set<Allowance>();
+
+  constructor(settings: GuardSettings) {
+    const { url, token, staleAfterMs, connectTimeoutMs } = settings;
+    this.#settings = settings;
+    this.#warn = createWarner(settings.onWarning);
+    this.#interpreter = new Interpreter(settings.genai);
+    this.#processor = new GuardProcessor(this.#interpreter, this.#warn);
+    this.#checkModel = createHeavyModelCheck(settings);
+    const onChange = (): void => this.#running.forEach((allowance) => this.#obeyKill(allowance));
+    if (url !== undefined)
+      this.#feed = new VerdictFeed({
+        url,
+        token,
+        staleAfterMs,
+        connectTimeoutMs,
+        onChange,
+        warn: this.#warn,
+      });
+  }
+
+  /** Give this to the SDK, beside the processor that exports. */
+  get spanProcessor(): Pick<GuardProcessor, 'onStart' | 'onEnd' | 'forceFlush' | 'shutdown'> {
+    return this.#processor;
+  }
+
+  /** A `fetch` for a model's client. Inside a task it refuses the next call once the task is stopped, and aborts those in flight. */
+  readonly fetch: typeof fetch = async (input, init) => {
+    const allowance = this.#processor.frameIn()?.allowance;
+    if (!allowance) return fetch(input, init);
+    allowance.admitCall();
+    const own = init?.signal ?? (input instanceof Request ? input.signal : undefined);
+    return fetch(input, {
+      ...init,
+      signal: own ? AbortSignal.any([own, allowance.signal]) : allowance.signal,
+    });
+  };
+
+  /** Wraps a sampler, so that spans which it drops are still counted here. They are not exported. */
+  sampler(inner: Sampler): Sampler {
+    return {
+      shouldSample: (...given) => {
+        const result = inner.shouldSample(...given);
+        const isNeeded = result.decision === SamplingDecision.NOT_RECORD && this.#processor.frameIn(given[0]);
+        return isNeeded ? { ...result, decision: SamplingDecision.RECORD } : result;
+      },
+      toString: () => `Guarded{${inner.toString()}}`,
+    };
+  }
+
+  /** Why `task` would refuse these options now, if it would. */
+  async refusal(given: TaskOptions): Promise<GuardStop | undefined> {
+    const options = readTaskOptions(given);
+    await this.#feed?.ready();
+    return this.#refusal(options, this.#keysOf(options, this.#stampsOf(options)), false);
+  }
+
+  /** Runs one task under its caps and the service's verdicts. Inside another task, it is a sub-agent of that one. */
+  async task<Result>(given: TaskOptions, work: Work<Result>): Promise<Result> {
+    const options = readTaskOptions(given);
+    const outer = this.#processor.frameIn();
+    if (outer && this.#running.has(outer.allowance))
+      return this.#subagent(outer, context.active(), options, work);
+    await this.#feed?.ready();
+    options.signal?.throwIfAborted();
+    const ownCaps = Object.entries(options.caps ?? {}).filter(([, cap]) => cap !== undefined);
+    const allowance = new Allowance(
+      options.agent,
+      { ...this.#settings.caps, ...Object.fromEntries(ownCaps) },
+      this.#stampsOf(options),
+    );
+    const frame = { allowance, depth: 0 };
+    const parent = context.active().setValue(this.#processor.frameKey, frame);
+    // The span brings the trace id and the resource. If the task is refused it is never ended, so it is no task.
+    const span = startSpan('invoke_agent', options.agent, parent);
+    allowance.keys = { ...this.#keysOf(options, allowance.stamps), trace_id: span.spanContext().traceId };
+    const refusal = this.#refusal(options, allowance.keys, false);
+    if (refusal) throw refusal;
+    const release = this.#supervise(allowance, options.signal);
+    try {
+      return await runInSpan(
+        span,
+        parent,
+        allowance,
+        () => {
+          if (!this.#processor.hasSeen(span) || this.#processor.frameIn() !== frame) this.#warn(UNSEEN);
+          return work(this.#handle(frame, trace.setSpan(parent, span)));
+        },
+        (error) => {
+          if (isInterruption(error, allowance)) span.setAttribute('burnline.task.outcome', 'interrupted');
+        },
+      );
+    } finally {
+      release();
+    }
+  }
+
+  /** Stops listening for verdicts. The connection never keeps a process alive, so this is seldom needed. */
+  close(): void {
+    this.#feed?.close();
+  }
+
+  #stampsOf({ agent, customer, tier, id, retryOf, dimensions }: TaskOptions): Record<string, string> {
+    const named = Object.entries({ agent, customer: customer?.toString(), tier }).filter(
+      ([, value]) => value,
+    );
+    return {
+      ...this.#interpreter.attributesFor({ ...dimensions, ...Object.fromEntries(named) }),
+      ...(id && { 'burnline.task.id': id }),
+      ...(retryOf && { 'burnline.task.retry_of': retryOf }),
+    };
+  }
+
+  #keysOf({ id }: TaskOptions, stamps: Record<string, string>): Dimensions {
+    return { ...this.#processor.resource, ...this.#interpreter.dimensionsOf(stamps), task_id: id };
+  }
+
+  #refusal(spawn: SpawnOptions, keys: Dimensions, isSubagent: boolean): GuardStop | undefined {
+    const { agent, model } = spawn;
+    const verdict = this.#feed?.lookup({ ...keys, model, subagent: isSubagent ? agent : undefined });
+    if (!verdict && this.#settings.failClosed && !isSubagent)
+      return new GuardStop(
+        'unreachable',
+        `${agent} was not started: burnline cannot be reached, and the guard fails closed.`,
+      );
+    if (verdict && verdict.action !== 'none' && !(isSubagent && verdict.trial))
+      return new GuardStop(verdict.action, `${agent} was not started: ${verdict.reasons.join(' ')}`);
+    return this.#checkModel(spawn);
+  }
+
+  #obeyKill(allowance: Allowance): void {
+    const verdict = this.#feed?.lookup(allowance.keys);
+    if (verdict?.action === 'kill') allowance.halt('kill', verdict.reasons.join(' '));
+  }
+
+  /** Watches for all that stops a task from outside, and gives the function that ends the watch. */
+  #supervise(allowance: Allowance, own: AbortSignal | undefined): () => void {
+    const { durationMs } = allowance.caps;
+    const timer =
+      durationMs &&
+      setTimeout(
+        () => allowance.halt('duration', `it has run for its cap of ${durationMs / SECOND} s`),
+        durationMs,
+      );
+    const cancel = (): void => allowance.cancel(own?.reason);
+    setMaxListeners(0, allowance.signal);
+    own?.addEventListener('abort', cancel);
+    this.#running.add(allowance);
+    return () => {
+      clearTimeout(timer);
+      own?.removeEventListener('abort', cancel);
+      this.#running.delete(allowance);
+    };
+  }
+
+  async #subagent<Result>(
+    { allowance, depth }: Frame,
+    within: Context,
+    spawn: SpawnOptions,
+    work: Work<Result>,
+  ): Promise<Result> {
+    allowance.signal.throwIfAborted();
+    const refusal = this.#refusal(spawn, allowance.keys, true);
+    if (refusal) throw refusal;
+    const frame = { allowance, depth: depth + 1 };
+    allowance.admitSubagent(frame.depth);
+    const parent = within.setValue(this.#processor.frameKey, frame);
+    const span = startSpan('invoke_agent', spawn.agent, parent);
+    return runInSpan(span, parent, allowance, () => work(this.#handle(frame, trace.setSpan(parent, span))));
+  }
+
+  /** `home` serves a call from a callback or a queue, where the task's context has been lost. */
+  #handle(frame: Frame, home: Context): Task {
+    const { allowance } = frame;
+    const here = (): Context =>
+      this.#processor.frameIn()?.allowance === allowance ? context.active() : home;
+    return {
+      signal: allowance.signal,
+      get spent() {
+        return allowance.spent;
+      },
+      check: () => allowance.admitCall(),
+      tool: async (name, run) => {
+        allowance.signal.throwIfAborted();
+        const parent = here();
+        return runInSpan(startSpan('execute_tool', name, parent), parent, allowance, () =>
+          run(allowance.signal),
+        );
+      },
+      subagent: async (given, work) => {
+        const spawn = readSpawnOptions(typeof given === 'string' ? { agent: given } : given);
+        const within = here();
+        return this.#subagent(this.#processor.frameIn(within) ?? frame, within, spawn, work);
+      },
+    };
+  }
+}
+
+const UNSEEN =
+  "A task's spans do not reach the guard, so its spend is not counted. Start the SDK with guard.spanProcessor, and wrap any sampler in guard.sampler().";

@@ -1,0 +1,69 @@
+import { type Context, context, createContextKey, type Span } from '@opentelemetry/api';
+import type { Dimensions } from '../core/records/dimensions.ts';
+import type { Allowance } from './allowance.ts';
+import type { Interpreter, SdkSpan } from './spans.ts';
+
+/** One run of an agent: a task's own, or a sub-agent's. */
+export interface Frame {
+  allowance: Allowance;
+  depth: number;
+}
+
+/** Stamps each span of a task as it starts, and draws on the task's allowance as it ends. */
+export class GuardProcessor {
+  /** Its own for each guard, so that two in one process do not see each other's tasks. */
+  readonly frameKey = createContextKey(`burnline.guard.${crypto.randomUUID()}`);
+  /** The dimensions of the process, such as its environment, from the latest task's span. */
+  resource: Dimensions = {};
+  readonly #allowances = new WeakMap<object, Allowance>();
+  readonly #interpreter: Interpreter;
+  readonly #warn: (message: string) => void;
+  #resourceSeen: object | undefined;
+
+  constructor(interpreter: Interpreter, warn: (message: string) => void) {
+    this.#interpreter = interpreter;
+    this.#warn = warn;
+  }
+
+  frameIn(scope: Context = context.active()): Frame | undefined {
+    return scope.getValue(this.frameKey) as Frame | undefined;
+  }
+
+  hasSeen(span: Span): boolean {
+    return this.#allowances.has(span);
+  }
+
+  onStart(span: Span & SdkSpan, parentContext: Context): void {
+    try {
+      const { attributes } = span.resource;
+      if (attributes !== this.#resourceSeen)
+        this.resource = this.#interpreter.dimensionsOf((this.#resourceSeen = attributes));
+      // Some instrumentations start a trace of their own, in the middle of the task.
+      const allowance = (this.frameIn(parentContext) ?? this.frameIn())?.allowance;
+      if (!allowance) return;
+      this.#allowances.set(span, allowance);
+      for (const key in allowance.stamps) span.setAttribute(key, allowance.stamps[key] ?? '');
+    } catch (error) {
+      this.#warn(`A span could not be stamped: ${String(error)}`);
+    }
+  }
+
+  onEnd(span: SdkSpan): void {
+    try {
+      const allowance = this.#allowances.get(span);
+      const step = allowance && this.#interpreter.stepOf(span);
+      if (!step) return;
+      allowance.draw(step);
+      if (step.role === 'model' && step.meter?.quote && allowance.caps.costUsd !== undefined)
+        this.#warn(
+          `${step.meter.model ?? 'A model'} has no price, so its calls slip past costUsd. Add it under genai.prices.`,
+        );
+    } catch (error) {
+      this.#warn(`A span could not be counted: ${String(error)}`);
+    }
+  }
+
+  async forceFlush(): Promise<void> {}
+
+  async shutdown(): Promise<void> {}
+}

@@ -1,0 +1,117 @@
+import { type ClientRequest, get as getHttp, type IncomingMessage } from 'node:http';
+import { get as getHttps } from 'node:https';
+import { createInterface } from 'node:readline';
+import { type ScopedVerdict, type Verdict, VerdictTable } from '../core/anomalies/verdict-table.ts';
+import type { Dimensions } from '../core/records/dimensions.ts';
+import { SECOND } from '../core/records/time.ts';
+
+/** The service pings every 10 seconds. */
+const SILENCE = 25 * SECOND;
+const FIRST_RETRY = 100;
+const LAST_RETRY = SECOND;
+
+export interface FeedOptions {
+  url: string;
+  token: string | undefined;
+  staleAfterMs: number;
+  connectTimeoutMs: number;
+  onChange(): void;
+  warn(message: string): void;
+}
+
+/** The service's verdicts, kept current over one connection that never holds the process open. */
+export class VerdictFeed {
+  readonly #options: FeedOptions;
+  #table = new VerdictTable();
+  /** When the connection was lost: `Infinity` while it stands, and `-Infinity` if it never has. */
+  #lostAt = -Infinity;
+  #failures = 0;
+  #request: ClientRequest | undefined;
+  #retry: NodeJS.Timeout | undefined;
+  #firstAnswer: Promise<void> | undefined;
+  #answered = (): void => {};
+
+  constructor(options: FeedOptions) {
+    this.#options = options;
+    this.#firstAnswer = new Promise((resolve) => (this.#answered = resolve));
+    this.#connect();
+  }
+
+  /** Waits a short while for the first answer, so that a process's first task is judged like the rest. */
+  async ready(): Promise<void> {
+    if (!this.#firstAnswer) return;
+    const timeout = setTimeout(this.#answered, this.#options.connectTimeoutMs);
+    await this.#firstAnswer;
+    clearTimeout(timeout);
+    this.#firstAnswer = undefined;
+  }
+
+  /** Nothing once the last verdicts are too old to go by. */
+  lookup(asked: Dimensions): Verdict | undefined {
+    return performance.now() - this.#lostAt < this.#options.staleAfterMs
+      ? this.#table.lookup(asked)
+      : undefined;
+  }
+
+  close(): void {
+    const request = this.#request;
+    this.#request = undefined;
+    clearTimeout(this.#retry);
+    request?.destroy();
+    this.#lostAt = Math.min(this.#lostAt, performance.now());
+    this.#answered();
+  }
+
+  #connect(): void {
+    const { url, token } = this.#options;
+    const get = url.startsWith('https:') ? getHttps : getHttp;
+    const headers = token === undefined ? {} : { authorization: `Bearer ${token}` };
+    const request = get(`${url.replace(/\/$/, '')}/v1/verdicts/stream`, {
+      headers,
+      agent: false,
+      timeout: SILENCE,
+    });
+    const lose = (why: string): void => {
+      if (this.#request === request) this.#lose(why);
+    };
+    this.#request = request
+      .on('socket', (socket) => socket.unref())
+      .on('timeout', () => lose('it went silent'))
+      .on('error', (error: NodeJS.ErrnoException) => lose(error.code ?? error.message))
+      .on('response', (response) => this.#read(response).then(lose, (error: Error) => lose(error.message)));
+  }
+
+  /** Gives the reason why the stream ended. */
+  async #read(response: IncomingMessage): Promise<string> {
+    const { statusCode, headers } = response;
+    if (statusCode === 401 || statusCode === 403) return `it answered ${statusCode}; check the token`;
+    if (statusCode !== 200) return `it answered ${statusCode}`;
+    if (!headers['content-type']?.startsWith('text/event-stream')) return 'it is no burnline API';
+    let event = '';
+    for await (const line of createInterface({ input: response })) {
+      if (line.startsWith('event: ')) event = line.slice('event: '.length);
+      else if (line.startsWith('data: ')) this.#hear(event, line.slice('data: '.length));
+    }
+    return 'it hung up';
+  }
+
+  #hear(event: string, json: string): void {
+    if (event === 'verdict') this.#table.apply(JSON.parse(json) as ScopedVerdict);
+    else if (event === 'snapshot') {
+      this.#table = new VerdictTable((JSON.parse(json) as { verdicts: ScopedVerdict[] }).verdicts);
+      this.#lostAt = Infinity;
+      this.#failures = 0;
+      this.#answered();
+    } else return;
+    this.#options.onChange();
+  }
+
+  #lose(why: string): void {
+    this.close();
+    if (this.#failures === 0)
+      this.#options.warn(`No verdicts from ${new URL(this.#options.url).origin}: ${why}. Trying again.`);
+    // At random, so that a fleet does not come back to a restarted service all at once.
+    const delay = Math.min(LAST_RETRY, FIRST_RETRY * 2 ** this.#failures++) * (0.5 + Math.random());
+    this.#retry = setTimeout(() => this.#connect(), delay).unref();
+  }
+}
