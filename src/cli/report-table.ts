@@ -1,4 +1,5 @@
 // A report as people read it in a terminal.
+import { CALL_DIMENSIONS } from '../core/records/dimensions.ts';
 import { formatUsd } from '../core/records/money.ts';
 import { formatCount, formatTable, plural, printable } from '../support/terminal.ts';
 import type { Figures, Report } from '../view/shapes/report.ts';
@@ -51,7 +52,11 @@ const COLUMNS: Column[] = [
 ];
 
 function formatGroups({ by, groups, totals }: Report): string {
-  const columns = COLUMNS.filter(({ matters }) => !matters || groups.some(matters));
+  // A task has no one model or tool, so its own figures would all stand under (none).
+  const splitsTasks = by.some((name) => CALL_DIMENSIONS.includes(name));
+  const columns = COLUMNS.filter(
+    ({ matters }) => !matters || (groups.some(matters) && !(splitsTasks && matters === hasTasks)),
+  );
   const cellsOf = (figures: Figures): string[] => columns.map(({ cell }) => cell(figures));
   return formatTable(
     [
@@ -111,7 +116,7 @@ export function caveatsOf({ totals, notes }: Report): string[] {
   const { unpriced_calls: unpriced, unmetered_calls: unmetered } = totals;
   const isEmpty = totals.tasks + totals.model_calls + totals.tool_calls === 0;
   return [
-    isEmpty && 'No model call, tool run or task was found here.',
+    isEmpty && 'No model call, tool run or task was found.',
     unpriced > 0 &&
       `The cost leaves out ${plural(unpriced, 'call')} with no price. Add the model to processors.genai.prices.`,
     unmetered > 0 &&

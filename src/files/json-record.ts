@@ -1,7 +1,7 @@
 import type { Batch } from '../otlp/batch.ts';
 import { Byte, JsonCursor } from '../otlp/json-cursor.ts';
 import { memberNames } from '../otlp/json-names.ts';
-import { readResourceSpans, readResourceSpansList } from '../otlp/json.ts';
+import { readJsonRequest, readResourceSpans, readResourceSpansList } from '../otlp/json.ts';
 import { readJaegerTrace } from './jaeger.ts';
 
 const RECORD = memberNames(
@@ -19,38 +19,35 @@ export type RecordKind = 'spans' | 'OTLP logs' | 'OTLP metrics' | 'empty' | 'oth
 
 /** Reads the spans of one JSON object in a file, whichever tool wrote it, and says what the object was. */
 export function readJsonRecord(bytes: Buffer, batch: Batch): RecordKind {
-  return readObject(new JsonCursor(bytes), batch);
-}
-
-function readObject(json: JsonCursor, batch: Batch): RecordKind {
-  const start = json.pos;
+  const json = new JsonCursor(bytes);
   let kind: RecordKind = 'empty';
-  let readAgain: typeof readJaegerTrace | undefined;
   for (let more = json.firstMember(); more; more = json.nextMember()) {
     const name = json.name(RECORD);
-    const count = batch.spans.length;
-    let found: RecordKind = 'other';
-    if (name === 'resourceSpans' && !json.isAtScalar()) {
-      readResourceSpansList(json, batch);
-      found = 'spans';
-    } else if (name === 'wrapper' && json.peek() === Byte.openObject) found = readObject(json, batch);
-    else if (name === 'data' && json.peek() === Byte.openArray) {
-      for (let item = json.firstItem(); item; item = json.nextItem()) {
-        if (json.peek() === Byte.openObject) readJaegerTrace(json, batch);
-        else json.skip();
-      }
-      if (batch.spans.length > count) found = 'spans';
-    } else {
-      if (name === 'scopeSpans') readAgain = readResourceSpans;
-      else if (name === 'processes' && json.peek() === Byte.openObject) readAgain = readJaegerTrace;
-      else if (name === 'resourceLogs') found = 'OTLP logs';
-      else if (name === 'resourceMetrics') found = 'OTLP metrics';
-      json.skip();
+    if (name === 'scopeSpans' || (name === 'processes' && json.peek() === Byte.openObject)) {
+      // The object is itself one resource, or one Jaeger trace.
+      (name === 'scopeSpans' ? readResourceSpans : readJaegerTrace)(new JsonCursor(bytes), batch);
+      return 'spans';
     }
-    if (kind === 'empty' || kind === 'other' || found === 'spans') kind = found === 'empty' ? 'other' : found;
+    const found = readMember(name, json, batch);
+    if (kind === 'empty' || kind === 'other' || found === 'spans') kind = found;
   }
-  if (!readAgain) return kind;
-  json.pos = start;
-  readAgain(json, batch);
-  return 'spans';
+  return kind;
+}
+
+function readMember(name: ReturnType<typeof RECORD.find>, json: JsonCursor, batch: Batch): RecordKind {
+  const count = batch.spans.length;
+  if (name === 'resourceSpans' && !json.isAtScalar()) {
+    readResourceSpansList(json, batch);
+    return 'spans';
+  }
+  if (name === 'wrapper' && json.peek() === Byte.openObject) readJsonRequest(json, batch);
+  else if (name === 'data' && json.peek() === Byte.openArray) {
+    for (let more = json.firstItem(); more; more = json.nextItem()) {
+      if (json.peek() === Byte.openObject) readJaegerTrace(json, batch);
+      else json.skip();
+    }
+  } else json.skip();
+  if (name === 'resourceLogs') return 'OTLP logs';
+  if (name === 'resourceMetrics') return 'OTLP metrics';
+  return batch.spans.length > count ? 'spans' : 'other';
 }

@@ -1,12 +1,13 @@
 // One line's values, read as people and spreadsheets write them.
 import { DateTime } from 'luxon';
+import { MAX_NAME_LENGTH } from '../core/genai/text.ts';
+import { MAX_COST_USD } from '../core/genai/usage.ts';
 import { type Nanos, toNanos } from '../core/records/money.ts';
 import { Failure } from '../support/errors.ts';
 import { fieldOf, normalise } from './names.ts';
 
 const MAX_COUNT = 1e11;
-const MAX_USD = 1e6;
-export const MAX_NAME_LENGTH = 256;
+
 const MAX_PARTS = 2000;
 const EARLIEST = Date.UTC(2000, 0, 1);
 const LATEST = Date.UTC(2200, 0, 1);
@@ -96,7 +97,7 @@ export class Row {
   }
 
   money(field: string): Nanos | undefined {
-    const usd = this.number(field, MAX_USD, /^(?:US\$|USD|\$)\s?|\s?(?:USD|\$)$/i);
+    const usd = this.number(field, MAX_COST_USD, /^(?:US\$|USD|\$)\s?|\s?(?:USD|\$)$/i);
     return usd === undefined ? undefined : toNanos(usd);
   }
 

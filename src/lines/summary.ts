@@ -1,5 +1,5 @@
 import type { Config } from '../config/schema.ts';
-import { pick } from '../core/records/dimensions.ts';
+import { CALL_DIMENSIONS, pick } from '../core/records/dimensions.ts';
 import { type Outcome, OUTCOMES } from '../core/records/facts.ts';
 import type { TaskSummary } from '../core/records/summary.ts';
 import { DAY, SECOND } from '../core/records/time.ts';
@@ -11,7 +11,6 @@ import { readUsage } from './usage.ts';
 
 const MAX_DURATION = 366 * DAY;
 const MAX_WEIGHT = 1e6;
-const WITHIN_A_TASK = ['model', 'provider', 'tool', 'subagent'];
 
 const OUTCOME_WORDS = new Map<string, Outcome>([
   ...OUTCOMES.map((outcome) => [outcome, outcome] as const),
@@ -27,7 +26,7 @@ export interface LineOptions {
 }
 
 export function lineOptionsOf(config: Config): LineOptions {
-  const dimensions = dimensionNames(config).filter((name) => !WITHIN_A_TASK.includes(name));
+  const dimensions = dimensionNames(config).filter((name) => !CALL_DIMENSIONS.includes(name));
   return { dimensions, timeZone: config.service.time_zone };
 }
 
@@ -85,8 +84,7 @@ export function readSummary(row: Row, options: LineOptions): TaskSummary {
     spans: row.count('spans') ?? 0,
     depth: row.count('spawn_depth') ?? 0,
     descendants: row.count('descendants') ?? 0,
-    unpricedCalls: row.count('unpriced_calls') ?? 0,
-    unmeteredCalls: row.count('unmetered_calls') ?? 0,
+
     ...readUsage(row),
     subagents: row.list('subagents').map((part) => ({
       subagent: part.text('subagent') ?? '',

@@ -1,7 +1,7 @@
 // A line's models and tools. Whatever its totals hold beyond the listed parts becomes one more part.
-import type { ToolUse } from '../core/records/facts.ts';
+
 import type { Nanos } from '../core/records/money.ts';
-import type { SummaryModel, TaskSummary } from '../core/records/summary.ts';
+import type { SummaryModel, SummaryTool, TaskSummary } from '../core/records/summary.ts';
 import type { Row } from './row.ts';
 
 /** Totals that were rounded on the way may differ from their parts by half a cent. */
@@ -32,6 +32,8 @@ function readModel(row: Row, listed: readonly SummaryModel[] = []): SummaryModel
     provider: row.text('provider'),
     calls: rest('model_calls', ({ calls }) => calls),
     errors: rest('model_errors', ({ errors }) => errors),
+    unpriced: rest('unpriced_calls', ({ unpriced }) => unpriced),
+    unmetered: rest('unmetered_calls', ({ unmetered }) => unmetered),
     input: rest('input_tokens', ({ input }) => input),
     cacheRead: rest('cache_read_tokens', ({ cacheRead }) => cacheRead),
     cacheWrite: rest('cache_write_tokens', ({ cacheWrite }) => cacheWrite),
@@ -50,15 +52,15 @@ function readModel(row: Row, listed: readonly SummaryModel[] = []): SummaryModel
   return model;
 }
 
-function readTool(row: Row): ToolUse {
+function readTool(row: Row): SummaryTool {
   const errors = row.count('errors') ?? 0;
   const calls = row.count('calls') ?? Math.max(1, errors);
   if (errors > calls) throw row.bad('errors', 'no more errors than calls');
   const retries = row.count('retries') ?? 0;
-  return { tool: row.text('tool') ?? '', calls, errors, retries, cost: row.money('cost_usd') ?? 0 };
+  return { tool: row.text('tool') ?? '', calls, errors, retries, cost: row.money('cost_usd') };
 }
 
-function readTools(row: Row): ToolUse[] {
+function readTools(row: Row): SummaryTool[] {
   const tools = row.list('tools').map(readTool);
   const calls = countBeyond(
     row,
@@ -70,33 +72,50 @@ function readTools(row: Row): ToolUse[] {
     'tool_errors',
     sumOf(tools, (tool) => tool.errors),
   );
-  const cost =
-    costBeyond(
-      row,
-      'tool_cost_usd',
-      sumOf(tools, (tool) => tool.cost),
-    ) ?? 0;
+  const cost = costBeyond(
+    row,
+    'tool_cost_usd',
+    sumOf(tools, (tool) => tool.cost),
+  );
   if (errors > calls && row.has('tool_calls')) throw row.bad('tool_errors', 'no more errors than calls');
-  if (calls + errors + cost > 0)
-    tools.push({ tool: row.text('tool') ?? '', calls: Math.max(calls, errors), errors, retries: 0, cost });
+  const uncosted = (): SummaryTool[] => tools.filter((tool) => tool.cost === undefined);
+  if (calls + errors > 0 || (cost && uncosted().length === 0))
+    tools.push({
+      tool: row.text('tool') ?? '',
+      calls: Math.max(calls, errors),
+      errors,
+      retries: 0,
+      cost: undefined,
+    });
+  // Where the sender gave a total, our own prices are not added to it.
+  if (cost !== undefined || row.money('cost_usd') !== undefined)
+    share(cost ?? 0, uncosted(), (tool) => tool.calls);
   return tools;
 }
 
-/** Shares a cost out by tokens, to the last nano-dollar. */
-function share(cost: Nanos, models: readonly SummaryModel[]): void {
-  let tokensLeft = sumOf(models, ({ input, output }) => input + output);
-  for (const model of models) {
-    const tokens = model.input + model.output;
-    model.cost = tokens === tokensLeft ? cost : Math.floor(cost * (tokens / tokensLeft));
-    cost -= model.cost;
-    tokensLeft -= tokens;
+/** Shares a cost out by size, to the last nano-dollar. */
+function share<Part extends { cost: Nanos | undefined }>(
+  cost: Nanos,
+  parts: readonly Part[],
+  sizeOf: (part: Part) => number,
+): void {
+  let sizeLeft = sumOf(parts, sizeOf);
+  for (const part of parts) {
+    const size = sizeOf(part);
+    part.cost = size === sizeLeft ? cost : Math.floor(cost * (size / sizeLeft));
+    cost -= part.cost;
+    sizeLeft -= size;
   }
 }
 
-export function readUsage(row: Row): Pick<TaskSummary, 'models' | 'tools' | 'infrastructureCost'> {
+export function readUsage(
+  row: Row,
+): Pick<TaskSummary, 'models' | 'tools' | 'infrastructureCost' | 'unpricedCalls' | 'unmeteredCalls'> {
   const tools = readTools(row);
   const models = row.list('models').map((part) => ({ ...readModel(part), cost: part.money('cost_usd') }));
   const rest = readModel(row, models);
+  const unpricedCalls = rest.unpriced + sumOf(models, ({ unpriced }) => unpriced);
+  const unmeteredCalls = rest.unmetered + sumOf(models, ({ unmetered }) => unmetered);
   const infrastructure = row.money('infrastructure_cost_usd');
   const listedCost = sumOf(models, ({ cost }) => cost);
   const otherCost = sumOf(tools, ({ cost }) => cost) + (infrastructure ?? 0);
@@ -111,7 +130,14 @@ export function readUsage(row: Row): Pick<TaskSummary, 'models' | 'tools' | 'inf
     share(
       modelCost,
       models.filter(({ cost }) => cost === undefined),
+      ({ input, output }) => input + output,
     );
-  // The sender's total is the whole cost, so our infrastructure rate is not added to it.
-  return { models, tools, infrastructureCost: infrastructure ?? (ofTotal === undefined ? undefined : 0) };
+
+  return {
+    models,
+    tools,
+    unpricedCalls,
+    unmeteredCalls,
+    infrastructureCost: infrastructure ?? (ofTotal === undefined ? undefined : 0),
+  };
 }

@@ -16,6 +16,9 @@ export const BUILT_IN_DIMENSIONS = [
 /** These have a value for nearly every task. They serve budgets and task summaries, and stay out of rollups. */
 export const UNBOUNDED_DIMENSIONS: readonly string[] = ['session', 'run'];
 
+/** These vary inside a task, so a whole task has no value for them. */
+export const CALL_DIMENSIONS: readonly string[] = ['model', 'provider', 'tool', 'subagent'];
+
 /** What a value becomes in baselines and metrics past a cardinality limit. */
 export const OTHER = '(other)';
 

@@ -36,6 +36,9 @@ export interface ModelUse extends Usage {
   provider: string | undefined;
   calls: number;
   errors: number;
+  /** Calls that add nothing to `cost`, for want of a price or of token counts. */
+  unpriced: number;
+  unmetered: number;
   cost: Nanos;
   /** The parts of `cost` for cache reads and for output. The rest paid for fresh input and cache writes. */
   cacheReadCost: Nanos;

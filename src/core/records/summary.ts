@@ -7,10 +7,18 @@ export interface SummaryModel extends Usage {
   provider: string | undefined;
   calls: number;
   errors: number;
+  /** As the line states them. They are part of the line's `unpricedCalls` and `unmeteredCalls`. */
+  unpriced: number;
+  unmetered: number;
   /** Absent when the line gave none: the tasks stage then prices the tokens. */
   cost: Nanos | undefined;
   cacheReadCost: Nanos | undefined;
   outputCost: Nanos | undefined;
+}
+
+export interface SummaryTool extends Omit<ToolUse, 'cost'> {
+  /** Absent when the line gave none: the configured price of a call then applies. */
+  cost: Nanos | undefined;
 }
 
 /** A whole task told in one line, by a sender that has no tracing. */
@@ -36,6 +44,6 @@ export interface TaskSummary {
   infrastructureCost: Nanos | undefined;
   models: SummaryModel[];
   /** A `tool` of '' holds the runs of tools that the line does not name. */
-  tools: ToolUse[];
+  tools: SummaryTool[];
   subagents: SubagentUse[];
 }

@@ -92,6 +92,8 @@ const modelIn = ({ models }: TaskFigures, name: string | undefined, provider: st
       provider,
       calls: 0,
       errors: 0,
+      unpriced: 0,
+      unmetered: 0,
       input: 0,
       cacheRead: 0,
       cacheWrite: 0,
@@ -125,6 +127,8 @@ export function addCharges(figures: TaskFigures, charges: readonly Charge[], fai
     const use = modelIn(figures, detail.model, detail.provider);
     use.calls += totals.modelCalls;
     use.errors += totals.modelErrors;
+    use.unpriced += totals.unpricedCalls;
+    use.unmetered += totals.unmeteredCalls;
     use.input += totals.inputTokens;
     use.cacheRead += totals.cacheReadTokens;
     use.cacheWrite += totals.cacheWriteTokens;

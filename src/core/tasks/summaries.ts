@@ -114,7 +114,7 @@ function account(
   });
 
   const tools = summary.tools.map((use) => {
-    const cost = use.cost || use.calls * (prices.tool(use.tool, end) ?? 0);
+    const cost = use.cost ?? use.calls * (prices.tool(use.tool, end) ?? 0);
     book(
       { ...NO_DETAIL, tool: use.tool || undefined },
       totalsWith({ toolCalls: use.calls, toolErrors: use.errors, toolCost: cost }),

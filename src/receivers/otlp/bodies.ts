@@ -7,11 +7,13 @@ import { Refusal } from './refusal.ts';
 const MIB = 1024 * 1024;
 /** Room for other requests beside the largest one. */
 const SPARE_BYTES = 32 * MIB;
-/** What a chunk costs beyond its bytes, so that a body sent a byte at a time is not free to hold. */
+/** What a request and a chunk cost beyond their bytes, so that many tiny ones are not free to hold. */
+const REQUEST_OVERHEAD = 16 * 1024;
 const CHUNK_OVERHEAD = 256;
 /** When memory is short, a body that has been arriving for this long gives way. */
 const PATIENCE = 2 * SECOND;
 const MAX_DEFLATE_RATIO = 1032;
+const MIN_CHUNK_BYTES = 16 * 1024;
 
 export const COMPRESSIONS = ['identity', 'gzip', 'deflate'] as const;
 export type Compression = (typeof COMPRESSIONS)[number];
@@ -46,6 +48,7 @@ export class Bodies {
   /** `inspect` sees each chunk first, and may throw a `Refusal`. */
   read(stream: Readable, lease: Lease, inspect?: (chunk: Buffer) => void): Promise<Buffer> {
     return new Promise((resolve, reject) => {
+      this.#reserve(lease, REQUEST_OVERHEAD);
       const chunks: Buffer[] = [];
       let size = 0;
       const leave = (): void => {
@@ -84,13 +87,8 @@ export class Bodies {
   /** Synchronous, so that only one body at a time is being expanded. */
   expand(body: Buffer, compression: Compression, lease: Lease): Buffer {
     if (compression === 'identity' || body.length === 0) return body;
-    // A gzip stream ends with its size, which saves growing the output in steps.
-    const hint = compression === 'gzip' && body.length >= 4 ? body.readUInt32LE(body.length - 4) : 0;
-    const options = {
-      maxOutputLength: this.#maxBytes,
-      chunkSize:
-        1024 + (hint <= Math.min(this.#maxBytes, body.length * MAX_DEFLATE_RATIO) ? hint : 0) + 15 * 1024,
-    };
+    const chunkSize = MIN_CHUNK_BYTES + (compression === 'gzip' ? this.#sizeHint(body) : 0);
+    const options = { maxOutputLength: this.#maxBytes, chunkSize };
     let expanded: Buffer;
     try {
       expanded = (compression === 'gzip' ? gunzipSync : inflateSync)(body, options);
@@ -99,13 +97,19 @@ export class Bodies {
       throw new Refusal('undecodable', `The body is not valid ${compression}: ${messageOf(error)}.`);
     }
     this.release(lease);
-    this.#reserve(lease, expanded.length);
+    this.#reserve(lease, expanded.length + REQUEST_OVERHEAD);
     return expanded;
   }
 
   release(lease: Lease): void {
     this.#held -= lease.bytes;
     lease.bytes = 0;
+  }
+
+  /** A gzip stream ends with its size. Where that is believable, the output needs only one allocation. */
+  #sizeHint(gzip: Buffer): number {
+    const size = gzip.length >= 4 ? gzip.readUInt32LE(gzip.length - 4) : 0;
+    return size <= Math.min(this.#maxBytes, gzip.length * MAX_DEFLATE_RATIO) ? size : 0;
   }
 
   #reserve(lease: Lease, bytes: number, own?: Arrival): void {

@@ -9,6 +9,7 @@ import type { ListenerSettings } from './settings.ts';
 const MAX_CONNECTIONS = 4096;
 /** How long a stop waits for requests in progress. */
 const DRAIN = 5 * SECOND;
+const SWEEP = 50;
 /** How long a new connection may take over its handshake, and a request over its headers. */
 export const GREETING = 10 * SECOND;
 
@@ -17,7 +18,7 @@ export type TlsOptions = ReturnType<typeof readServerTls> & { handshakeTimeout: 
 export interface Protocol {
   server: Server;
   /** Asks open connections to end once their requests are answered. */
-  windDown(): void;
+  windDown: () => void;
 }
 
 export interface Listener {
@@ -47,11 +48,14 @@ export async function startListener(
     url: `${tls ? 'https' : 'http'}://${address}`,
     async stop() {
       if (!server.listening) return;
-      const closed = once(server.close(), 'close');
+      const closed = once(server, 'close');
+      server.close();
       protocol.windDown();
+      const sweeper = setInterval(protocol.windDown, SWEEP);
       const timer = setTimeout(() => sockets.forEach((socket) => socket.destroy()), DRAIN);
       await closed;
       clearTimeout(timer);
+      clearInterval(sweeper);
     },
   };
 }
