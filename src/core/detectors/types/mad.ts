@@ -2,11 +2,12 @@ import { z } from 'zod';
 import { tiersOf } from '../common.ts';
 import { positive, spreadFields } from '../rule-fields.ts';
 import type { Detector, Traits } from './detector.ts';
-import { medianOf, sorted, spreadFloor, widening } from './statistics.ts';
+import { medianOf, percentileOf, sorted, spreadFloor, widening } from './statistics.ts';
 import { bandAround, holdAgainst, rankTiers } from './tiers.ts';
 
-/** The MAD of normal data, in standard deviations. */
+/** The median and the p95 of normal data's distance from its centre, in standard deviations. */
 const NORMAL_MAD = 0.6745;
+const NORMAL_P95 = 1.96;
 /** Added before the logarithm, in units of the spread's floor, so that zero has one. */
 const LOG_OFFSET = 4;
 /** Keeps a band finite however wide its history is. */
@@ -16,11 +17,17 @@ export const madSettings = z.strictObject({
   ...spreadFields,
   deviations: positive.default(5),
   tiers: tiersOf({ deviations: positive }),
-  scaled: z.boolean().default(true).describe('A deviation is MAD / 0.6745, like a σ. Off, it is one MAD.'),
+  scaled: z.boolean().default(true).describe('A deviation is a robust σ. Off, it is one plain MAD.'),
   log: z.boolean().optional().describe('Whether to work on logarithms. On unless the metric is a share.'),
 });
 
-/** Distance from the median, in median absolute deviations. Up to half of the history can be wild. */
+/** Where most values tie and a few are far off, as with one kind of task in ten, the MAD alone would flag all of those. */
+function sigmaOf(distances: Float64Array): number {
+  const tail = Math.min(percentileOf(distances, 95), distances.at(-2) ?? 0);
+  return Math.max(medianOf(distances) / NORMAL_MAD, tail / NORMAL_P95);
+}
+
+/** Distance from the median, in median absolute deviations. */
 export function createMad(rule: z.output<typeof madSettings>, traits: Traits): Detector {
   const tiers = rankTiers(rule, [rule, ...rule.tiers]);
   const onLogs = rule.log ?? !traits.bounded;
@@ -36,8 +43,9 @@ export function createMad(rule: z.output<typeof madSettings>, traits: Traits): D
         onLogs ? Math.log((value + offset) / (median + offset)) : value - median;
       const valueAt = (away: number): number =>
         onLogs ? (median + offset) * Math.exp(Math.min(away, MAX_LOG)) - offset : median + away;
-      const mad = medianOf(ascending.map((value) => Math.abs(distance(value))).sort());
-      const deviation = (rule.scaled ? mad / NORMAL_MAD : mad) * widening(observation, past, rule);
+      const distances = ascending.map((value) => Math.abs(distance(value))).sort();
+      const mad = medianOf(distances);
+      const deviation = (rule.scaled ? sigmaOf(distances) : mad) * widening(observation, past, rule);
       const spread = Math.max(deviation, distance(median + floor));
       const bands = tiers.map(({ deviations }) =>
         bandAround(
