@@ -1,10 +1,14 @@
 import type { Dimensions } from '../core/records/dimensions.ts';
 import { formatUsd, toNanos, toUsd } from '../core/records/money.ts';
 import type { Step } from '../core/records/step.ts';
+import { SECOND } from '../core/records/time.ts';
 import { costOf } from '../core/records/totals.ts';
 import { RunningSpend } from '../core/tasks/running-spend.ts';
 import type { Caps } from './options.ts';
 import { GuardStop, type StopCode } from './stop.ts';
+
+/** How long a stopped task has to wind up, so that its spans end in order. */
+const GRACE = 2 * SECOND;
 
 /** What a task and its sub-agents have used, in the calls that have ended. */
 export interface Spent {
@@ -27,6 +31,7 @@ export class Allowance {
   readonly #controller = new AbortController();
   readonly #spend = new RunningSpend();
   #descendants = 0;
+  #onHalt: (() => void) | undefined;
 
   constructor(agent: string, caps: Caps, stamps: Record<string, string>) {
     this.#agent = agent;
@@ -81,6 +86,22 @@ export class Allowance {
     if (this.signal.aborted) return;
     this.stop = new GuardStop(code, `A task of ${this.#agent} was stopped: ${why.replace(/\.$/, '')}.`);
     this.#controller.abort(this.stop);
+    this.#onHalt?.();
+  }
+
+  /** Gives what `work` gives, unless the task is stopped and `work` then takes too long to notice. */
+  async outlast<Result>(work: Result | PromiseLike<Result>): Promise<Result> {
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      return await new Promise<Result>((resolve, reject) => {
+        this.#onHalt = () => (timer = setTimeout(() => reject(this.stop), GRACE));
+        if (this.stop) this.#onHalt();
+        Promise.resolve(work).then(resolve, reject);
+      });
+    } finally {
+      this.#onHalt = undefined;
+      clearTimeout(timer);
+    }
   }
 
   cancel(reason: unknown): void {

@@ -93,7 +93,8 @@ export class Guard {
   async task<Result>(given: TaskOptions, work: Work<Result>): Promise<Result> {
     const options = readTaskOptions(given);
     const outer = this.#processor.frameIn();
-    if (outer && this.#running.has(outer.allowance))
+    // What a task that ended well leaves behind may start tasks of its own. What a stopped one leaves may not.
+    if (outer && (outer.allowance.stop || this.#running.has(outer.allowance)))
       return this.#subagent(outer, context.active(), options, work);
     await this.#feed?.ready();
     options.signal?.throwIfAborted();
@@ -118,7 +119,7 @@ export class Guard {
         allowance,
         () => {
           if (!this.#processor.hasSeen(span) || this.#processor.frameIn() !== frame) this.#warn(UNSEEN);
-          return work(this.#handle(frame, trace.setSpan(parent, span)));
+          return allowance.outlast(work(this.#handle(frame, trace.setSpan(parent, span))));
         },
         (error) => {
           if (isInterruption(error, allowance)) span.setAttribute('burnline.task.outcome', 'interrupted');

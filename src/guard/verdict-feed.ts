@@ -1,12 +1,13 @@
 import { type ClientRequest, get as getHttp, type IncomingMessage } from 'node:http';
 import { get as getHttps } from 'node:https';
-import { createInterface } from 'node:readline';
 import { type ScopedVerdict, type Verdict, VerdictTable } from '../core/anomalies/verdict-table.ts';
 import type { Dimensions } from '../core/records/dimensions.ts';
 import { SECOND } from '../core/records/time.ts';
 
 /** The service pings every 10 seconds. */
 const SILENCE = 25 * SECOND;
+/** A snapshot is one line. This holds several hundred thousand verdicts. */
+const MAX_LINE = 128 * 2 ** 20;
 const FIRST_RETRY = 100;
 const LAST_RETRY = SECOND;
 
@@ -88,9 +89,16 @@ export class VerdictFeed {
     if (statusCode !== 200) return `it answered ${statusCode}`;
     if (!headers['content-type']?.startsWith('text/event-stream')) return 'it is no burnline API';
     let event = '';
-    for await (const line of createInterface({ input: response })) {
-      if (line.startsWith('event: ')) event = line.slice('event: '.length);
-      else if (line.startsWith('data: ')) this.#hear(event, line.slice('data: '.length));
+    let partial = '';
+    for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
+      const lines = chunk.split('\n');
+      lines[0] = partial + lines[0];
+      partial = lines.pop() ?? '';
+      if (partial.length > MAX_LINE) return 'it sent too much';
+      for (const line of lines) {
+        if (line.startsWith('event: ')) event = line.slice('event: '.length);
+        else if (line.startsWith('data: ')) this.#hear(event, line.slice('data: '.length));
+      }
     }
     return 'it hung up';
   }

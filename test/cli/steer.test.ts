@@ -1,0 +1,91 @@
+import { expect, test } from 'vitest';
+import { formatChart } from '../../src/cli/anomaly-page.ts';
+import { parseScope } from '../../src/cli/scope.ts';
+import { BIN, burnline, eventually, launch, startService } from '../support/process.ts';
+import { modelCall, otlpJson, task } from '../support/spans.ts';
+
+test('reads and steers the running service', async () => {
+  const service = await startService({
+    budgets: { customers: { by: ['customer'], limit_usd: 1, mode: 'enforce' } },
+  });
+  const cli = (...args) => burnline([...args, '--url', service.api]);
+  const following = launch(process.execPath, [
+    BIN,
+    'anomalies',
+    '--follow',
+    'customer=acme',
+    '--url',
+    service.api,
+  ]);
+  await eventually(() => expect(following.stderr).toContain('Following'));
+  const steps = [modelCall({ model: 'gpt-4o', input: 100_000, output: 100_000 })];
+  const spend = (customer) => task({ agent: 'support', customer, start: Date.now() - 60_000, steps });
+  await service.send(otlpJson([...spend('acme'), ...spend('\u001b[2Jglobex')]));
+  await eventually(() =>
+    expect(following.stdout).toMatch(/opened +critical +Budget customers for customer acme is used up/),
+  );
+
+  const { subject: id } = JSON.parse((await cli('anomalies', '--customer', 'acme', '--json')).stdout);
+  expect((await cli('acknowledge', id, '--by', 'ops', '--reason', 'looking')).stdout).toBe(
+    `Acknowledged ${id}.\n`,
+  );
+  expect((await cli('silence', 'customer=acme', '--for', '1h')).stdout).toMatch(
+    /^Silenced customer=acme until 20/,
+  );
+  await eventually(async () =>
+    expect((await cli('anomalies', id)).stdout).toMatch(
+      /State +silenced, critical.*acknowledge by ops: looking/s,
+    ),
+  );
+  expect(await cli('unsilence', 'customer=acne')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('Silenced now: customer=acme'),
+  });
+
+  await cli('pause', 'customer=acme', '--kill', '--by', 'ops');
+  await eventually(async () => expect((await service.get('/v1/verdict?customer=acme')).action).toBe('kill'));
+  expect(await cli('resume', 'customer=acme')).toMatchObject({
+    stdout: 'Resumed customer=acme.\n',
+    stderr: expect.stringMatching(/^Still under/),
+  });
+  await cli('accept', id);
+
+  const [list, budgets] = await Promise.all([cli('anomalies'), cli('budgets')]);
+  expect(list.stdout).toMatch(new RegExp(`${id} +accepted +critical`));
+  expect(budgets.stdout).toMatch(
+    /customers +customer=acme +enforce +stop_spawning +- +- +\$1\.00 +\$1\.25 +\$0\.00 +125%/,
+  );
+  expect(list.stdout + budgets.stdout).not.toContain('\u001b');
+  expect(following.stdout).not.toContain('globex');
+  expect((await cli('reprice')).stdout).toContain('Still unpriced: 0');
+});
+
+test('a pause with no scope is refused', async () => {
+  expect(await burnline(['pause'])).toMatchObject({ code: 2, stderr: expect.stringContaining('or --all') });
+});
+
+test('a scope is names and values', () => {
+  expect(parseScope(['group=a=b'], { agent: 'x' })).toEqual({ group: 'a=b', agent: 'x' });
+  expect(() => parseScope(['invoice-agent'], {})).toThrow('expected name=value');
+  expect(() => parseScope([], { agent: '' })).toThrow('expected name=value');
+  expect(() => parseScope(['agent=a'], { agent: 'b' })).toThrow('given twice');
+});
+
+test('the chart shows the change against what was expected', () => {
+  const time = (minute) => `2026-11-09T14:0${minute}:00Z`;
+  const points = [2, 2, null, 6, 0.5].map((observed, minute) => ({
+    time: time(minute),
+    observed,
+    expected: 2,
+  }));
+  expect(formatChart({ metric: 'cost', points }, time(3)).split('\n').slice(1)).toEqual([
+    '6 │   █',
+    '  │   █',
+    '  │   █',
+    '  │   █',
+    '  │██ █·',
+    '0 │██ █▄',
+    '      ^ onset',
+    '',
+  ]);
+});

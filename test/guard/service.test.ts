@@ -1,0 +1,142 @@
+// The built guard and the examples, in processes of their own, against the real service.
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+import { expect, onTestFinished, test } from 'vitest';
+import { isInstalled, PYTHON } from '../../scripts/python-example.mjs';
+import { floorTo, HOUR } from '../../src/core/records/time.ts';
+import { burnline, eventually, freePort, launch, ROOT, startService } from '../support/process.ts';
+import { need } from '../support/real-parts.ts';
+
+const envOf = ({ api, otlp }) => ({ BURNLINE_URL: api, OTEL_EXPORTER_OTLP_ENDPOINT: otlp });
+
+async function startProvider() {
+  const provider = launch(process.execPath, ['examples/mock-provider.mjs', '0']);
+  await eventually(() => expect(provider.stdout).toContain('/v1'));
+  const env = { OPENAI_API_KEY: 'mock', OPENAI_BASE_URL: /http\S+/.exec(provider.stdout)[0] };
+  return { env, calls: () => provider.stdout.split('served a call').length - 1 };
+}
+
+test('importing the guard loads no server, database or Kafka client', async () => {
+  const entry = { entryPoints: ['src/guard/index.ts'], absWorkingDir: ROOT };
+  const { metafile } = await build({
+    ...entry,
+    bundle: true,
+    write: false,
+    metafile: true,
+    packages: 'external',
+    platform: 'node',
+  });
+  const imports = Object.values(metafile.inputs).flatMap((input) => input.imports);
+  const packages = imports
+    .filter(({ external, path }) => external && !path.startsWith('.'))
+    .map(({ path }) => path);
+  const allowed = ['@opentelemetry/api', '@pydantic/genai-prices', 'lru-cache', 'zod'];
+  expect([...new Set(packages.filter((name) => !name.startsWith('node:')))].sort()).toEqual(allowed);
+  expect(Object.keys(metafile.inputs).filter((path) => !/^src\/(guard|core)\//.test(path))).toEqual([]);
+});
+
+test.each(['openai', 'vercel-ai'])(
+  'the %s example answers, is stopped at $1 in a loop, and agrees with the service',
+  async (name) => {
+    const [service, provider] = await Promise.all([
+      startService({}, { files: [join(ROOT, 'pipelines/guarded.yaml')] }),
+      startProvider(),
+    ]);
+    const ask = (question) =>
+      launch(process.execPath, [`examples/${name}.mjs`, question], {
+        env: { ...envOf(service), ...provider.env },
+      }).exited;
+    expect(await ask('Where is order 7?')).toMatchObject({ code: 0, stdout: 'Order 7 has shipped.\n' });
+    expect(await ask('Where is order 0?')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining(
+        'cost: A task of support-agent was stopped: it has spent $1.05, and its cap is $1.00.\n',
+      ),
+    });
+    await eventually(async () => {
+      const { groups } = await service.get('/v1/report?by=agent,customer');
+      const key = { agent: 'support-agent', customer: 'acme' };
+      expect(groups).toMatchObject([{ key, completed: 1, failed: 1, model_calls: 21, cost_usd: 1.155 }]);
+      expect(provider.calls()).toBe(21);
+    }, 30_000);
+  },
+);
+
+test('an example is stopped at its cap with the service down, and exits by itself', async () => {
+  const [provider, nowhere] = [await startProvider(), `http://127.0.0.1:${await freePort()}`];
+  const env = { ...envOf({ api: nowhere, otlp: nowhere }), ...provider.env };
+  const { code, stderr } = await launch(process.execPath, ['examples/openai.mjs', 'Where is order 0?'], {
+    env,
+  }).exited;
+  expect([code, stderr]).toEqual([
+    1,
+    expect.stringMatching(/No verdicts from.*cost: A task of support-agent was stopped/s),
+  ]);
+  await eventually(() => expect(provider.calls()).toBe(19));
+});
+
+test('the Python example answers, is killed in a loop by the service’s cap, and is refused when paused', async (context) => {
+  need(context, isInstalled(), 'the packages that `node scripts/python-example.mjs` installs');
+  const cap = { metric: 'task_cost', above: 0.2, action: 'kill', mode: 'enforce' };
+  const [service, provider] = await Promise.all([
+    startService({ detectors: { 'threshold/cap': cap } }),
+    startProvider(),
+  ]);
+  const ask = (question) =>
+    launch(PYTHON, ['examples/python/agent.py', question], { env: { ...envOf(service), ...provider.env } })
+      .exited;
+  expect(await ask('Where is order 7?')).toMatchObject({ code: 0, stdout: 'Order 7 has shipped.\n' });
+  expect(await ask('Where is order 0?')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/^kill: /m),
+  });
+  await burnline(['pause', 'customer=acme', '--by', 'ops', '--url', service.api]);
+  expect(await ask('Where is order 7?')).toMatchObject({
+    code: 1,
+    stderr: 'stop_spawning: Paused by ops.\n',
+  });
+});
+
+test('two processes share a customer’s budget, across a restart and until the next period', async () => {
+  const config = {
+    budgets: { customers: { by: ['customer'], period: 'hour', limit_usd: 10, mode: 'enforce' } },
+  };
+  const service = await startService(config);
+  let shift = floorTo(Date.now(), HOUR) - 1.5 * HOUR - Date.now();
+  const startAgent = (agent) => {
+    const env = {
+      ...process.env,
+      ...envOf(service),
+      OTEL_RESOURCE_ATTRIBUTES: 'deployment.environment.name=production',
+    };
+    const child = fork(join(ROOT, 'test/guard/fleet-agent.mjs'), { env, execArgv: [], silent: true });
+    onTestFinished(() => void child.kill());
+    return async (customer, usd = 0) => (
+      child.send({ agent, customer, usd, shift }),
+      (await once(child, 'message'))[0]
+    );
+  };
+  const [first, second] = ['first', 'second'].map(startAgent);
+  const both = (customer) => Promise.all([first(customer), second(customer)]);
+  const refused = ['stop_spawning', 'stop_spawning'];
+
+  expect([await first('acme', 6), await second('acme', 4)]).toEqual(['ran', 'ran']);
+  await eventually(async () => expect(await both('acme')).toEqual(refused), 30_000);
+  expect(await both('globex')).toEqual(['ran', 'ran']);
+
+  await service.stop('SIGKILL');
+  const restarted = await startService(config, service);
+  expect((await restarted.get('/v1/verdict?customer=acme&environment=production')).action).toBe(
+    'stop_spawning',
+  );
+  expect(await both('acme')).toEqual(refused);
+
+  shift += HOUR;
+  await eventually(
+    async () =>
+      expect([await both('globex'), await both('acme')].flat()).toEqual(['ran', 'ran', 'ran', 'ran']),
+    30_000,
+  );
+});
