@@ -21,10 +21,17 @@ export interface CoreOptions {
   onError?: Sink<never>['onError'];
 }
 
+export interface History {
+  /** The end of its last span. */
+  end: number;
+  /** An incident that still goes on at this time is news after all. */
+  importedAt: number;
+}
+
 /** All three stages in one process. The same inputs always give the same outputs. */
 export class Core {
-  /** While set, rules learn and nothing that they find becomes an anomaly. */
-  muted = false;
+  /** What rules find in imported history teaches them, and becomes no anomaly. */
+  history: History = { end: 0, importedAt: 0 };
   #time: number;
   readonly #onError: CoreOptions['onError'];
   #settings: CoreSettings;
@@ -68,18 +75,24 @@ export class Core {
     };
     const facts = run(this.#topology.tasks, this.#stores.tasks, stampItems(items, from, to));
     const signals = run(this.#topology.rules, this.#stores.rules, facts);
-    const heard = this.muted ? signals.filter(({ record }) => record.kind === 'cleared') : signals;
+    const { end, importedAt } = this.history;
+    const heard = signals.filter(
+      ({ at, record }) => !(record.kind === 'firing' && record.onset <= end && at <= importedAt),
+    );
     run(this.#topology.anomalies, this.#stores.anomalies, heard);
     return published;
   }
 
-  /** The input has ended: settles every task and judges the last minutes, without taking the end for silence. */
-  finish(latest = Infinity): Output[] {
+  /**
+   * The input has ended: settles every task and judges the last minutes, without taking the end for silence.
+   * Where more may follow, `resumesAt` says when; time does not pass it.
+   */
+  finish(resumesAt?: number): Output[] {
     const { tasks, rollup } = this.#settings.processors;
     const from = this.#time;
-    const to = Math.min(latest, from + tasks.idle_timeout + rollup.lateness + 3 * MINUTE);
+    const to = Math.min(resumesAt ?? Infinity, from + tasks.idle_timeout + rollup.lateness + 3 * MINUTE);
     return [
-      ...this.process({ time: from, items: [{ kind: 'gap', from, to, final: true }] }),
+      ...this.process({ time: from, items: [{ kind: 'gap', from, to: resumesAt ?? to, final: true }] }),
       ...this.process({ time: to, items: [] }),
     ];
   }

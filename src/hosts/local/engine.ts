@@ -1,13 +1,14 @@
 import Database from 'better-sqlite3';
 import { type Config, coreSettingsOf } from '../../config/schema.ts';
-import { Core, type Input } from '../../core/core.ts';
+import { Core, type History, type Input } from '../../core/core.ts';
 import type { AnomalyEvent } from '../../core/records/events.ts';
 import type { Output } from '../../core/records/outputs.ts';
-import { MINUTE } from '../../core/records/time.ts';
+import { MINUTE, SECOND } from '../../core/records/time.ts';
 import { type Dispatch, streamOf } from '../../exporters/record.ts';
 import { decode } from '../../store/codec.ts';
 import { type DataDir, openDatabase } from '../../store/data-dir.ts';
 import { type JournalRecord, readJournal } from '../../store/journal.ts';
+import { Meta } from '../../store/meta.ts';
 import { Outbox, type Reader, type Unsent } from '../../store/outbox.ts';
 import { SqliteStore } from '../../store/sqlite-store.ts';
 import type { Log } from '../../support/log.ts';
@@ -16,6 +17,7 @@ import { isNotice } from '../notices.ts';
 
 /** Longer than the minute between two judgements, so that a series in use stays in memory. */
 const CACHE_GENERATION = 90_000;
+const INPUTS_PER_SAVE = 50;
 
 export interface Checkpoint {
   /** Of the last journal record that the state includes. */
@@ -36,11 +38,13 @@ export class Engine {
   readonly #log: Log;
   readonly #database: Database.Database;
   readonly #stores: SqliteStore[] = [];
+  readonly #meta: Meta<{ checkpoint: Checkpoint; history: History; firstMinute: number | undefined }>;
   readonly #outbox: Outbox;
   readonly #core: Core;
   #view: ViewWriter;
   #checkpoint: Checkpoint;
   #position: number;
+  #firstMinute: number | undefined;
   #notices: Output[] = [];
   #agedAt = Date.now();
   #prunedAt = 0;
@@ -50,12 +54,9 @@ export class Engine {
     this.#log = log;
     this.#database = openDatabase(dir.database);
     this.#begin();
-    this.#database.exec(
-      'create table if not exists meta (position integer, stream_time real, saved_at real)',
-    );
-    this.#checkpoint = this.#database
-      .prepare<[], Checkpoint>('select position, stream_time as streamTime, saved_at as savedAt from meta')
-      .get() ?? { position: 0, streamTime: 0, savedAt: 0 };
+    this.#meta = new Meta(this.#database);
+    this.#checkpoint = this.#meta.get('checkpoint') ?? { position: 0, streamTime: 0, savedAt: 0 };
+    this.#firstMinute = this.#meta.get('firstMinute');
     this.#position = this.#checkpoint.position;
     this.#outbox = new Outbox(this.#database);
     this.#view = createViewWriter(this.#database, config);
@@ -74,6 +75,12 @@ export class Engine {
         );
       },
     });
+    this.#core.history = this.#meta.get('history') ?? this.#core.history;
+  }
+
+  /** The earliest minute with any spend or span; absent for a new folder. */
+  get firstMinute(): number | undefined {
+    return this.#firstMinute;
   }
 
   get checkpoint(): Checkpoint {
@@ -100,12 +107,26 @@ export class Engine {
     return this.#process({ time, items: [] });
   }
 
-  /** Lets `load` feed history to the core. It fills baselines and reports, and tells nobody. */
-  importHistory(load: (core: Core) => Output[]): void {
+  /** Fills baselines and reports, and tells nobody. It is one transaction, so a failed import leaves nothing. */
+  async importHistory(inputs: AsyncIterable<Input>, wall: number): Promise<void> {
+    const keep = (outputs: readonly Output[]): void => {
+      // An anomaly that was open before, and ends meanwhile, still needs its resolution.
+      this.#keep(outputs, ({ kind }) => kind === 'anomaly' || kind === 'verdict');
+      this.#notices = [];
+    };
     this.#begin();
-    this.#core.muted = true;
-    this.#keep(load(this.#core), (output) => output.kind === 'anomaly' || output.kind === 'verdict');
-    this.#core.muted = false;
+    let end = this.#core.history.end;
+    this.#core.history = { end: Infinity, importedAt: Infinity };
+    let count = 0;
+    for await (const { time, items } of inputs) {
+      keep(this.#core.process({ time: Math.min(time, wall), items }));
+      end = Math.max(end, time + SECOND);
+      if (++count % INPUTS_PER_SAVE === 0) this.#save(true);
+    }
+    keep(this.#core.finish(wall));
+    this.#core.history = { end, importedAt: wall };
+    this.#meta.set('history', this.#core.history);
+    this.commit();
   }
 
   configure(config: Config): void {
@@ -140,14 +161,11 @@ export class Engine {
     const age = savedAt - this.#agedAt >= CACHE_GENERATION;
     if (age) this.#agedAt = savedAt;
     this.#begin();
-    for (const store of this.#stores) store.save(age);
-    this.#view.flush(streamTime);
+    this.#save(age);
     if (savedAt - this.#prunedAt >= MINUTE && !this.#view.prune(streamTime)) this.#prunedAt = savedAt;
     this.#checkpoint = { position: this.#position, streamTime, savedAt };
-    this.#database.exec('delete from meta');
-    this.#database
-      .prepare('insert into meta values (@position, @streamTime, @savedAt)')
-      .run(this.#checkpoint);
+    this.#meta.set('checkpoint', this.#checkpoint);
+    this.#meta.set('firstMinute', this.#firstMinute);
     this.#database.exec('commit');
     this.#outbox.markCommitted();
     const notices = this.#notices;
@@ -158,6 +176,11 @@ export class Engine {
   /** Whatever is not committed is given up. */
   close(): void {
     this.#database.close();
+  }
+
+  #save(age: boolean): void {
+    for (const store of this.#stores) store.save(age);
+    this.#view.flush(this.#core.time);
   }
 
   #begin(): void {
@@ -175,6 +198,8 @@ export class Engine {
     this.#view.apply(outputs);
     let overflow = 0;
     for (const output of outputs) {
+      if (output.kind === 'ledger')
+        this.#firstMinute = Math.min(output.minute, this.#firstMinute ?? Infinity);
       const stream = streamOf(output);
       if (stream && isExported(output))
         overflow += this.#outbox.add(stream, output as Unsent['records'][number]);

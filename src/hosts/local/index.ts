@@ -120,7 +120,6 @@ class LocalHost implements Host, Intake {
     } catch (error) {
       throw new Unavailable(this.#report(error));
     }
-    if (items.length > 0 && this.#run) this.#report(undefined);
   }
 
   async #startRun(): Promise<Run> {

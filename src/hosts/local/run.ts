@@ -24,6 +24,9 @@ export class Run {
   /** Items that are taken and not yet processed. */
   backlog = 0;
   lastCommit: Omit<Commit, 'notices'> = { position: 0, streamTime: 0, savedAt: 0, outbox: {} };
+  /** Resolves when the engine or the journal cannot write. */
+  readonly failed: Promise<Error>;
+  #fail: (error: Error) => void = () => {};
   readonly #context: HostContext;
   readonly #thread: EngineThread;
   readonly #open = new OpenAnomalies();
@@ -35,10 +38,10 @@ export class Run {
   constructor(config: Config, context: HostContext) {
     this.#context = context;
     this.#thread = startEngineThread(config, { committed: (commit) => this.#onCommit(commit) });
-  }
-
-  get failed(): Promise<Error> {
-    return this.#thread.failed;
+    this.failed = Promise.race([
+      this.#thread.failed,
+      new Promise<Error>((resolve) => (this.#fail = resolve)),
+    ]);
   }
 
   async start(dir: DataDir, config: Config): Promise<void> {
@@ -78,6 +81,7 @@ export class Run {
       this.#thread.calls.apply(record).then(release, release);
     } catch (error) {
       release();
+      this.#fail(error as Error);
       throw error;
     }
   }
