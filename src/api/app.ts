@@ -5,14 +5,16 @@ import { Unavailable, UsageError } from '../support/errors.ts';
 import type { Log } from '../support/log.ts';
 import { NotFound } from '../view/read/query.ts';
 import { type Parts, Router } from './router.ts';
+import { addConsoleRoutes } from './routes/console.ts';
 import { addReadRoutes } from './routes/reads.ts';
 import { addServiceRoutes } from './routes/service.ts';
 import { addSteeringRoutes } from './routes/steering.ts';
+import { addTaskRoutes } from './routes/tasks.ts';
 import { addVerdictRoutes } from './routes/verdicts.ts';
 
 const HEADERS = {
   'content-security-policy':
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+    "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self'; connect-src 'self'; " +
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
   'cross-origin-resource-policy': 'same-origin',
   'referrer-policy': 'same-origin',
@@ -38,8 +40,10 @@ export function createApp(parts: Parts, log: Log): Router['app'] {
   addVerdictRoutes(router);
   addReadRoutes(router);
   addSteeringRoutes(router);
+  addTaskRoutes(router);
   const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
   app.doc31('/openapi.json', { openapi: '3.1.0', info: { title: 'burnline', version } });
+  addConsoleRoutes(router);
 
   app.notFound((context) => {
     const { method, path } = context.req;

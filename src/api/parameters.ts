@@ -38,3 +38,7 @@ function timeOf(name: string, text: string | undefined, zone: string): number | 
 export function rangeOf({ from, to }: { from?: string; to?: string }, zone: string): Range {
   return { from: timeOf('from', from, zone), to: timeOf('to', to, zone) };
 }
+
+export function listOf(text: string | undefined): string[] | undefined {
+  return text?.split(/[\s,]+/).filter(Boolean);
+}

@@ -90,13 +90,11 @@ async function readJson(context: Context): Promise<unknown> {
   }
 }
 
-export function limitBody(maxSize: number): ReturnType<typeof bodyLimit> {
-  return bodyLimit({
-    maxSize,
-    onError() {
-      throw new HTTPException(413, { message: `The body is over the limit of ${maxSize} bytes.` });
-    },
-  });
+export async function checkBodySize(context: Context, maxSize: number): Promise<void> {
+  const onError = (): never => {
+    throw new HTTPException(413, { message: `The body is over the limit of ${maxSize} bytes.` });
+  };
+  await bodyLimit({ maxSize, onError })(context, async () => {});
 }
 
 const content = (schemas: Record<string, z.ZodType>): Record<string, { schema: z.ZodType }> =>
@@ -131,7 +129,7 @@ export class Router {
       if (unknown !== undefined)
         throw new UsageError(`Unknown parameter "${unknown}"; expected one of ${names.join(', ')}.`);
       const query = (route.query && parse(route.query, given)) as z.output<Query>;
-      if (route.body) await limitBody(MAX_JSON_BYTES)(context, async () => {});
+      if (route.body) await checkBodySize(context, MAX_JSON_BYTES);
       const body = (route.body && parse(route.body, await readJson(context))) as z.output<Body>;
       return handle({ context, id: context.req.param('id') ?? '', query, filter, body });
     });

@@ -1,7 +1,5 @@
 import { stringify } from 'csv-stringify/sync';
-import { figures, type Figures, type Report } from './shapes/report.ts';
-
-const COLUMNS = Object.keys(figures.shape) as (keyof Figures)[];
+import type { Figures, Report } from './shapes/report.ts';
 
 /** Numbers stay numbers, a negative margin included, and are never written with an exponent. */
 function cellOf(value: Figures[keyof Figures]): string {
@@ -15,12 +13,13 @@ function asText(name: string | null | undefined): string {
 
 /** One row for each group, so that a column's sum is the total. A report with no groups has one row of totals. */
 export function reportToCsv({ by, groups, totals }: Pick<Report, 'by' | 'groups' | 'totals'>): string {
+  const columns = Object.keys(totals) as (keyof Figures)[];
   const rows: Report['groups'] = by.length > 0 ? groups : [{ key: {}, ...totals }];
   return stringify([
-    [...by.map(asText), ...COLUMNS],
+    [...by.map(asText), ...columns],
     ...rows.map((row) => [
       ...by.map((name) => asText(row.key[name])),
-      ...COLUMNS.map((name) => cellOf(row[name])),
+      ...columns.map((name) => cellOf(row[name])),
     ]),
   ]);
 }

@@ -155,3 +155,28 @@ describe('steering', () => {
     expect(new Set(submitted.map((item) => item.call.key)).size).toBe(1499);
   });
 });
+
+describe('summary lines', () => {
+  const line = JSON.stringify({ task_id: 't1', agent: 'a', ended_at: '2026-11-09T00:00:00Z', cost_usd: 1 });
+
+  it('are taken as JSON Lines or CSV, and the bad ones named', async () => {
+    const { call, deliveries } = await serveView();
+    expect((await call('/v1/tasks', { body: `${line}\n{"task_id": "t2"}\n` })).body).toEqual({
+      accepted: 1,
+      rejected: 1,
+      problems: [expect.stringContaining('line 2')],
+    });
+    await call('/v1/tasks', { body: 'task_id,agent,ended_at,cost_usd\nt1,a,2026-11-09T00:00:00Z,1\n' });
+    expect(deliveries[1].summaries).toEqual(deliveries[0].summaries);
+  });
+
+  it('are refused when none is usable, when too many, and with no token to send', async () => {
+    const { call } = await serveView({ service: { auth: { send: ['sender'], read: ['reader'] } } });
+    const send = async (body, token = 'sender', headers = {}) =>
+      (await call('/v1/tasks', { body, token, headers })).status;
+    expect(await send(line, 'sender', { 'transfer-encoding': 'chunked' })).toBe(200);
+    expect(await send('hello')).toBe(400);
+    expect(await send(line, 'reader')).toBe(403);
+    expect(await send(line, 'sender', { 'content-length': 5 * 2 ** 20, connection: 'close' })).toBe(413);
+  });
+});

@@ -3,6 +3,7 @@ import { timeZone } from '../../core/fields.ts';
 import { severity } from '../../core/records/events.ts';
 import { OUTCOMES } from '../../core/records/facts.ts';
 import type { QueryName, QueryOf } from '../../view/queries.ts';
+import type { Field } from '../../view/read/figures.ts';
 import type { Filter, Range } from '../../view/read/query.ts';
 import {
   actionList,
@@ -15,7 +16,7 @@ import { budgetList, shadowStopList } from '../../view/shapes/budgets.ts';
 import { distribution, report } from '../../view/shapes/report.ts';
 import { seriesHistories, seriesHistory, seriesList, seriesState } from '../../view/shapes/series.ts';
 import { taskDetail, taskList } from '../../view/shapes/tasks.ts';
-import { page, pageParameters, range, rangeOf } from '../parameters.ts';
+import { listOf, page, pageParameters, range, rangeOf } from '../parameters.ts';
 import { json, jsonText, type Router } from '../router.ts';
 
 const MAX_GROUPS = 20_000;
@@ -128,10 +129,7 @@ function addReportRoute(router: Router): void {
     ...range,
     time_zone: timeZone.optional().describe('By default, service.time_zone.'),
     format: z.enum(['json', 'csv']).default('json'),
-    brief: z
-      .enum(['true', 'false'])
-      .optional()
-      .describe('Leave percentiles and margin null, which is quicker.'),
+    fields: text.describe('Gives only these figures, which is quicker. With commas between them.'),
     limit: pageParameters(MAX_GROUPS, MAX_GROUPS)
       .limit.unwrap()
       .optional()
@@ -151,15 +149,12 @@ function addReportRoute(router: Router): void {
     },
     async ({ context, query, filter }) => {
       const { time_zone: zone = parts.config.service.time_zone, limit, offset } = query;
-      const by = (query.by ?? '')
-        .split(',')
-        .map((name) => name.trim())
-        .filter(Boolean);
+      const [by, fields] = [listOf(query.by), listOf(query.fields) as Field[] | undefined];
       const asked = {
         by,
         filter,
         timeZone: zone,
-        brief: query.brief === 'true',
+        fields,
         offset,
         ...rangeOf(query, zone),
       };

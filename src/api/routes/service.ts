@@ -9,14 +9,10 @@ import { json, type Router } from '../router.ts';
 
 const ok = json(z.object({ status: z.literal('ok') }));
 
-function otlpEndpoint({ receivers }: Config): string | null {
-  for (const receiver of Object.values(receivers) as {
-    type: string;
-    enabled: boolean;
-    protocols?: { http?: { endpoint: string } };
-  }[]) {
-    if (receiver.type === 'otlp' && receiver.enabled && receiver.protocols?.http)
-      return receiver.protocols.http.endpoint;
+function otlpUrl({ receivers }: Config): string | null {
+  for (const receiver of Object.values(receivers)) {
+    const http = receiver.type === 'otlp' && receiver.enabled && receiver.protocols.http;
+    if (http) return `${http.tls ? 'https' : 'http'}://${http.endpoint}`;
   }
   return null;
 }
@@ -73,7 +69,7 @@ export function addServiceRoutes(router: Router): void {
         budgets: Object.keys(config.budgets),
         has_revenue: config.revenue.length > 0,
         can_steer: host !== 'replay' && !refusalOf(context.req, 'steer', config.service),
-        otlp_http: otlpEndpoint(config),
+        otlp_http: otlpUrl(config),
       } satisfies Status);
     },
   );

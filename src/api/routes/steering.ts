@@ -50,7 +50,7 @@ async function reprice(parts: Parts): Promise<{ tried_calls: number; unpriced_ca
     tried += calls.length;
     after = last.key;
   }
-  const { totals } = JSON.parse(await parts.ask('report', { brief: true })) as Report;
+  const { totals } = JSON.parse(await parts.ask('report', { fields: ['unpriced_calls'] })) as Report;
   return { tried_calls: tried, unpriced_calls: totals.unpriced_calls };
 }
 
@@ -75,7 +75,7 @@ export function addSteeringRoutes(router: Router): void {
       refuseInReplay(parts);
       const steering = await steer(body, id);
       if (!('anomaly' in steering))
-        checkNames(Object.keys(steering.scope), scopeNames(parts.config), 'scope');
+        checkNames(Object.keys(steering.scope), scopeNames(parts.config), 'scope by');
       const { by, reason } = body;
       const command: Command = {
         ...steering,

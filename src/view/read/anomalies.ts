@@ -25,7 +25,7 @@ const parseEvent = ({ event }: { event: string }): AnomalyEvent => JSON.parse(ev
 
 export function listAnomalies({ database, config }: View, query: AnomalyQuery): AnomalyList {
   const { state = 'all', min_severity = 'info', filter = {} } = query;
-  checkNames(Object.keys(filter), scopeNames(config), 'filter');
+  checkNames(Object.keys(filter), scopeNames(config), 'filter by');
   const { from, to } = boundsOf(query);
   const conditions = new Conditions()
     .and('open = ?', state === 'all' ? undefined : Number(state === 'open'))
@@ -126,7 +126,7 @@ export function listSilences({ database, now }: View, page: Page): SilenceList {
 }
 
 export function listVerdicts({ database, config }: View, { filter = {}, ...page }: Selection): VerdictList {
-  checkNames(Object.keys(filter), scopeNames(config), 'filter');
+  checkNames(Object.keys(filter), scopeNames(config), 'filter by');
   const conditions = new Conditions().matching(filter, 'scope');
   const sql = `select event from view_verdicts where ${conditions.toString()} order by rowid desc`;
   const { rows, next_offset } = readPage<{ event: string }>(database, sql, conditions.values, page);

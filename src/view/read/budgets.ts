@@ -24,7 +24,7 @@ function budgetOf(state: BudgetState): Budget {
 }
 
 export function listBudgets({ database, config }: View, { filter = {}, ...page }: Selection): BudgetList {
-  checkNames(Object.keys(filter), scopeNames(config), 'filter');
+  checkNames(Object.keys(filter), scopeNames(config), 'filter by');
   const conditions = new Conditions()
     .and('budget in (select value from json_each(?))', JSON.stringify(Object.keys(config.budgets)))
     .matching(filter, 'scope', ['budget']);
@@ -37,7 +37,7 @@ export function listShadowStops(
   { database, config }: View,
   query: Selection & { rule?: string },
 ): ShadowStopList {
-  checkNames(Object.keys(query.filter ?? {}), scopeNames(config), 'filter');
+  checkNames(Object.keys(query.filter ?? {}), scopeNames(config), 'filter by');
   const { from, to } = boundsOf(query);
   const conditions = new Conditions()
     .and('time >= ?', from)

@@ -40,9 +40,7 @@ export function boundsOf({ from = 0, to = Number.MAX_SAFE_INTEGER }: Range): Req
 export function checkNames(names: readonly string[], known: readonly string[], what: string): void {
   const unknown = names.find((name) => !known.includes(name));
   if (unknown !== undefined) {
-    throw new UsageError(
-      `Cannot ${what} by "${unknown.slice(0, 100)}"; expected one of ${known.join(', ')}.`,
-    );
+    throw new UsageError(`Cannot ${what} "${unknown.slice(0, 100)}"; expected one of ${known.join(', ')}.`);
   }
 }
 

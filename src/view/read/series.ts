@@ -33,7 +33,7 @@ function seriesOf({ id, body }: Row): Series {
 }
 
 export function listSeries({ database, config }: View, query: SeriesQuery): SeriesList {
-  checkNames(Object.keys(query.filter ?? {}), scopeNames(config), 'filter');
+  checkNames(Object.keys(query.filter ?? {}), scopeNames(config), 'filter by');
   const conditions = new Conditions()
     .and('detector = ?', query.detector)
     .and('metric = ?', query.metric)

@@ -24,7 +24,7 @@ interface Slot {
   period: number;
 }
 
-export interface Plan {
+interface Plan {
   slots: Slot[];
   notes: string[];
 }
@@ -80,7 +80,14 @@ export function planSlots(database: Database, { from, to }: Required<Range>, cal
   return { slots, notes: [...notes] };
 }
 
-export interface Source {
+/** The rows of spend that a question is about. */
+export interface Rows {
+  database: Database;
+  slots: readonly Slot[];
+  filter: Filter;
+}
+
+interface Source {
   /** A `with` clause. */
   head: string;
   /** A `from` and a `where` clause, which give the columns of `view_spend` and `period`. */
@@ -88,12 +95,10 @@ export interface Source {
   values: unknown[];
 }
 
-/** The rows of a plan that pass `filter`, from cubes that know `dimensions`. `narrow` adds a condition on keys. */
+/** Reads from the smallest cubes that know `dimensions`. `narrow` adds a condition on keys. */
 export function sourceOf(
-  database: Database,
-  { slots }: Plan,
+  { database, slots, filter }: Rows,
   dimensions: readonly string[],
-  filter: Filter,
   narrow?: [sql: string, value: unknown],
 ): Source {
   const needed = [...dimensions, ...Object.keys(filter)];

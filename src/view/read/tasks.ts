@@ -47,7 +47,7 @@ function taskOf(task: Stored): Task {
 export function listTasks({ database, config }: View, query: TaskQuery): TaskList {
   const { filter = {} } = query;
   const known = dimensionNames(config).filter((name) => !CALL_DIMENSIONS.includes(name));
-  checkNames(Object.keys(filter), known, 'filter tasks');
+  checkNames(Object.keys(filter), known, 'filter tasks by');
   const { from, to } = boundsOf(query);
   const conditions = new Conditions().and('ended >= ?', from).and('ended < ?', to);
   let sql: string;

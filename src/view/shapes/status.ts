@@ -11,7 +11,7 @@ export const status = z.object({
   budgets: z.array(z.string()),
   has_revenue: z.boolean(),
   can_steer: z.boolean().describe('Whether this request, with its token, could have paused an agent.'),
-  otlp_http: z.string().nullable().describe('Where OTLP/HTTP listens, as host:port.'),
+  otlp_http: z.string().nullable().describe('Where OTLP/HTTP listens, as a URL.'),
 });
 
 export type Status = z.infer<typeof status>;

@@ -1,0 +1,21 @@
+// Bundles the console into dist/console, with the licences of what it includes.
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { build } from 'esbuild';
+
+const BUNDLED = ['preact', 'uplot', '@fontsource-variable/inter'];
+
+await build({
+  entryPoints: { console: 'src/console/main.tsx', icon: 'src/console/icon.svg' },
+  outdir: 'dist/console/assets',
+  bundle: true,
+  minify: true,
+  format: 'esm',
+  target: 'es2023',
+  loader: { '.woff2': 'file', '.svg': 'copy' },
+  logLevel: 'warning',
+});
+copyFileSync('src/console/index.html', 'dist/console/index.html');
+writeFileSync(
+  'dist/console/assets/licences.txt',
+  BUNDLED.map((name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, 'utf8')}`).join('\n\n'),
+);

@@ -1,0 +1,172 @@
+import type { ComponentChildren, JSX } from 'preact';
+import { useEffect, useErrorBoundary, useRef } from 'preact/hooks';
+import type { Status } from '../view/shapes/status.ts';
+import { href, SUBJECTS, useAddress } from './lib/address.ts';
+import { ApiError, token } from './lib/api.ts';
+import { type Data, StatusContext, useData } from './lib/data.ts';
+import { dateAndClock, fullTime } from './lib/format.ts';
+import { lostSince } from './lib/live.ts';
+import { useStore } from './lib/store.ts';
+import { switchTheme, theme } from './lib/theme.ts';
+import { Actions } from './pages/actions.tsx';
+import { Anomalies } from './pages/anomalies.tsx';
+import { Anomaly } from './pages/anomaly/index.tsx';
+import { Budgets } from './pages/budgets.tsx';
+import { Fleet } from './pages/fleet/index.tsx';
+import { Spend } from './pages/spend.tsx';
+import { Subject } from './pages/subject.tsx';
+import { Task } from './pages/task.tsx';
+import { Tasks } from './pages/tasks.tsx';
+import { Loaded, Notice, Page } from './parts/layout.tsx';
+import { Steering } from './parts/steer.tsx';
+import { SignIn } from './parts/token.tsx';
+
+const SECTIONS = [
+  { name: '', title: 'Fleet', List: Fleet },
+  { name: 'anomalies', title: 'Anomalies', List: Anomalies, One: Anomaly },
+  { name: 'tasks', title: 'Tasks', List: Tasks, One: Task },
+  { name: 'spend', title: 'Spend', List: Spend },
+  { name: 'budgets', title: 'Budgets', List: Budgets },
+  { name: 'actions', title: 'Actions', List: Actions },
+];
+
+/** A page that cannot be shown throws the reason. */
+function Boundary({ children }: { children: ComponentChildren }): JSX.Element {
+  const [error, reset] = useErrorBoundary() as [Error | undefined, () => void];
+  const [{ params }, lost] = [useAddress(), useStore(lostSince)];
+  useEffect(reset, [JSON.stringify(params), lost]);
+  if (!error) return <>{children}</>;
+  return (
+    <div class="narrow">
+      <Page
+        title={error instanceof ApiError && error.status === 404 ? 'Not found' : 'This page cannot be shown'}
+      >
+        <Notice tone="critical">{error.message}</Notice>
+        <p>
+          <a href={href('/')}>Go to the fleet</a>
+        </p>
+      </Page>
+    </div>
+  );
+}
+
+function Route(): JSX.Element {
+  const { path } = useAddress();
+  const [, name = '', id, ...rest] = path.split('/');
+  const { List, One } = SECTIONS.find((section) => section.name === name) ?? {};
+  if (SUBJECTS.includes(name) && !id) return <Subject dimension={name} />;
+  if (List && !id) return <List />;
+  if (One && id && rest.length === 0) return <One id={id} />;
+  throw new ApiError(404, `There is no page at ${path}.`);
+}
+
+function Header({ status, isLost }: { status: Status | undefined; isLost: boolean }): JSX.Element {
+  const [, current] = useAddress().path.split('/');
+  const time = status?.stream_time ? Date.parse(status.stream_time) : undefined;
+  const isPast = time !== undefined && Date.now() - time > 120_000;
+  const state = isLost
+    ? 'Offline'
+    : status?.host === 'replay'
+      ? 'Replay'
+      : status?.behind
+        ? 'Catching up'
+        : 'Live';
+  return (
+    <header>
+      <a class="brand" href={href('/')}>
+        <img src={href('/assets/icon.svg')} alt="" width={24} height={24} /> burnline
+      </a>
+      <nav aria-label="Sections">
+        {SECTIONS.map(({ name, title }) => (
+          <a key={name} href={href(`/${name}`)} aria-current={name === current ? 'page' : undefined}>
+            {title}
+          </a>
+        ))}
+      </nav>
+      <div class="row nowrap">
+        {status && (
+          <span
+            class={`pulse ${isLost ? 'critical' : state === 'Live' ? 'good' : 'info'}`}
+            title={time ? `Stream time: ${fullTime(time)}` : undefined}
+          >
+            {state}
+            {isPast && !isLost && <span class="muted minor">, at {dateAndClock(time)}</span>}
+          </span>
+        )}
+        {useStore(token) && (
+          <button type="button" class="button quiet" onClick={() => token.set('')}>
+            Sign out
+          </button>
+        )}
+        <button
+          type="button"
+          class="button quiet"
+          onClick={switchTheme}
+          aria-label={`Switch to the ${useStore(theme) === 'dark' ? 'light' : 'dark'} theme`}
+        >
+          <svg width="16" height="16" viewBox="0 0 16 16" aria-hidden="true">
+            <circle cx="8" cy="8" r="6.5" fill="none" stroke="currentColor" stroke-width="1.5" />
+            <path d="M8 1.5a6.5 6.5 0 0 1 0 13z" fill="currentColor" />
+          </svg>
+        </button>
+      </div>
+    </header>
+  );
+}
+
+function Content({ status }: { status: Data<Status> }): JSX.Element {
+  const { path, params } = useAddress();
+  const lost = useStore(lostSince);
+  const { value, error } = status;
+  if (error?.status === 401 || (error?.status === 403 && token.value))
+    return <SignIn refusal={error.message} />;
+  if (!value) return <Loaded data={status}>{() => null}</Loaded>;
+  return (
+    <StatusContext.Provider value={value}>
+      {lost !== undefined && (
+        <Notice tone="critical">
+          <strong>The service does not answer.</strong> These figures are from {dateAndClock(lost)}, and the
+          page keeps trying.
+        </Notice>
+      )}
+      {lost === undefined && value.unready && (
+        <Notice tone="warning">The service is not ready: {value.unready}</Notice>
+      )}
+      <div class={`stack ${lost === undefined ? '' : 'stale'}`}>
+        <Boundary key={`${path} ${params.name}`}>
+          <Route />
+        </Boundary>
+      </div>
+      <Steering />
+    </StatusContext.Provider>
+  );
+}
+
+export function App(): JSX.Element {
+  const status = useData<Status>('/v1/status');
+  const { path, params } = useAddress();
+  const main = useRef<HTMLElement>(null);
+  const hasMoved = useRef(false);
+  // A new page starts at its top, for the eye and for the keyboard.
+  useEffect(() => {
+    if (hasMoved.current) {
+      main.current?.focus({ preventScroll: true });
+      scrollTo(0, 0);
+    }
+    hasMoved.current = true;
+  }, [path, params.name]);
+  return (
+    <>
+      <a class="skip button" href="#main">
+        Skip to the content
+      </a>
+      <Header
+        status={status.error?.status === 401 ? undefined : status.value}
+        isLost={useStore(lostSince) !== undefined}
+      />
+      <main id="main" class="stack" ref={main} tabIndex={-1}>
+        <Content status={status} />
+      </main>
+    </>
+  );
+}

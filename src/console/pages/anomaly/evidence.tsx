@@ -1,0 +1,83 @@
+import type { JSX } from 'preact';
+import { pick } from '../../../core/records/dimensions.ts';
+import type { AnomalyEvent } from '../../../core/records/events.ts';
+import { SECOND } from '../../../core/records/time.ts';
+import { taskHref } from '../../lib/address.ts';
+import { capital, count, duration, percent, usd } from '../../lib/format.ts';
+import { describeMetric } from '../../lib/metrics.ts';
+import { Card, Meter } from '../../parts/layout.tsx';
+import { Name, Value } from '../../parts/names.tsx';
+import { Table } from '../../parts/table.tsx';
+
+interface Props {
+  anomaly: AnomalyEvent;
+}
+
+export function Causes({ anomaly: { data } }: Props): JSX.Element {
+  const within = pick(data.scope, ['agent', 'environment']);
+  return (
+    <Card title="Where it sits" note="share of the change">
+      <ul class="rows causes">
+        {data.causes.map(({ dimension, value, share }) => (
+          <li>
+            <span class="muted">{capital(dimension)}</span>
+            <strong>
+              <Value {...{ dimension, value, within }} />
+            </strong>
+            <Meter share={share} tone="critical" />
+            <b>{percent(share)}</b>
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
+export function Examples({ anomaly: { data } }: Props): JSX.Element {
+  return (
+    <Card title="Example tasks">
+      <ul class="rows">
+        {data.exemplars.map(({ task_id, trace_id, cost_usd }) => (
+          <li>
+            <Name text={task_id} to={taskHref(task_id, trace_id)} /> <b>{usd(cost_usd)}</b>
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
+export function Signals({ anomaly: { data } }: Props): JSX.Element {
+  const rows = data.signals.map((signal) => ({ ...signal, ...describeMetric(signal.metric) }));
+  return (
+    <Card title="Signals">
+      <Table
+        label="Signals"
+        empty="No signal stands."
+        rows={rows}
+        columns={[
+          {
+            title: 'Metric',
+            kind: 'prose',
+            cell: ({ title, scope }) => title + (scope?.customer ? ` for ${scope.customer}` : ''),
+          },
+          { title: 'Detector', minor: true, cell: ({ detector }) => <code>{detector}</code> },
+          {
+            title: 'Observed',
+            kind: 'figure',
+            cell: ({ format, observed }) => <strong>{format(observed)}</strong>,
+          },
+          { title: 'Expected', kind: 'figure', cell: ({ format, expected }) => format(expected) },
+          { title: 'Score', kind: 'figure', minor: true, cell: ({ score }) => count(score) },
+          { title: 'Samples', kind: 'figure', minor: true, cell: ({ samples }) => count(samples) },
+          {
+            title: 'Window',
+            kind: 'figure',
+            minor: true,
+            cell: ({ window_s }) => duration(window_s * SECOND || null),
+          },
+        ]}
+      />
+    </Card>
+  );
+}

@@ -1,0 +1,152 @@
+import type { JSX } from 'preact';
+import type { AnomalyEvent } from '../../../core/records/events.ts';
+import type { Series, SeriesList } from '../../../view/shapes/series.ts';
+import { Sparkline } from '../../charts/sparkline.tsx';
+import { valuesOver } from '../../charts/spend.tsx';
+import { href } from '../../lib/address.ts';
+import { useData, useReport } from '../../lib/data.ts';
+import { capital, change, count, percent, usd } from '../../lib/format.ts';
+import { overTime, useRange } from '../../lib/ranges.ts';
+import { Badge, Card, Loaded, Meter } from '../../parts/layout.tsx';
+import { Name, Value } from '../../parts/names.tsx';
+import { Pager, Table, usePage } from '../../parts/table.tsx';
+import { costOf } from '../../parts/tasks.tsx';
+import { completionRate, HEADLINE } from '../../parts/totals.tsx';
+
+type Key = Readonly<Record<string, string | null | undefined>>;
+
+const idOf = ({ agent, environment }: Key): string => JSON.stringify([agent ?? null, environment ?? null]);
+
+function State({ series, anomaly }: { series?: Series; anomaly?: AnomalyEvent }): JSX.Element {
+  if (anomaly) {
+    const { severity } = anomaly.data;
+    return (
+      <a class={`badge ${severity}`} href={href(`/anomalies/${anomaly.subject}`)}>
+        {capital(severity)}
+      </a>
+    );
+  }
+  if (!series) return <Badge>No baseline</Badge>;
+  if (series.state === 'normal') return <Badge tone="good">Normal</Badge>;
+  if (series.state !== 'insufficient_data') return <Badge tone="info">Unusual</Badge>;
+  // With enough tasks, it may still wait for them to cover enough time.
+  const learnt = Math.min(0.99, series.samples / (series.samples + series.missing || 1));
+  return (
+    <span class="row tight nowrap">
+      <Meter share={learnt} /> <span class="muted">Learning, {Math.floor(100 * learnt)}%</span>
+    </span>
+  );
+}
+
+export function Agents({ anomalies }: { anomalies: readonly AnomalyEvent[] }): JSX.Element {
+  const range = useRange();
+  const report = useReport(HEADLINE, { ...range.query, by: 'agent,environment', ...usePage() });
+  const trend = useReport(['cost_per_completed_task_usd'], overTime(range, 'agent', 'environment')).value;
+  const watched = useData<SeriesList>('/v1/series', {
+    metric: 'cost_per_completed_task',
+    customer: '',
+  }).value;
+
+  const baselines = new Map(watched?.series.toReversed().map((series) => [idOf(series.scope), series]));
+  const alarms = new Map(anomalies.toReversed().map((anomaly) => [idOf(anomaly.data.scope), anomaly]));
+  const trends = new Map<string, NonNullable<typeof trend>['groups']>();
+  for (const group of trend?.next_offset === null ? trend.groups : []) {
+    const id = idOf(group.key);
+    if (!trends.get(id)?.push(group)) trends.set(id, [group]);
+  }
+
+  return (
+    <Card title="Agents" note="Cost per completed task, against each agent’s own baseline">
+      <Loaded data={report}>
+        {({ groups, next_offset }) => {
+          const rows = groups
+            .filter((group) => group.key.agent !== null || group.cost_usd > 0)
+            .map((group) => ({
+              ...group,
+              series: baselines.get(idOf(group.key)),
+              anomaly: alarms.get(idOf(group.key)),
+            }));
+          const hasEnvironments =
+            new Set(rows.filter(({ key }) => key.agent).map(({ key }) => key.environment)).size > 1;
+          const within = ({ environment }: Key): Key =>
+            hasEnvironments ? { environment: environment ?? '' } : {};
+          return (
+            <>
+              <Table
+                label="Agents"
+                empty={`No agent ran in the ${range.label}.`}
+                rows={rows}
+                columns={[
+                  {
+                    title: 'Agent',
+                    cell: ({ key }) =>
+                      key.agent ? (
+                        <strong>
+                          <Value dimension="agent" value={key.agent} within={within(key)} />
+                        </strong>
+                      ) : (
+                        <span class="muted">not known yet</span>
+                      ),
+                  },
+                  hasEnvironments && {
+                    title: 'Environment',
+                    cell: ({ key }) => <Name text={key.environment ?? '–'} />,
+                  },
+                  { title: 'State', cell: (row) => row.key.agent && <State {...row} /> },
+                  {
+                    title: 'Now',
+                    kind: 'figure',
+                    cell: ({ series, anomaly }) => (
+                      <>
+                        <span class={`aside ${anomaly?.data.severity ?? 'muted'}`}>
+                          {series && change(series.observed, series.expected)}
+                        </span>{' '}
+                        <strong>{usd(series?.observed)}</strong>
+                      </>
+                    ),
+                  },
+                  {
+                    title: 'Baseline',
+                    kind: 'figure',
+                    minor: true,
+                    cell: ({ series }) => usd(series?.expected),
+                  },
+                  {
+                    title: capital(range.label),
+                    minor: true,
+                    cell: ({ key, series, anomaly }) => (
+                      <Sparkline
+                        values={valuesOver(
+                          range,
+                          trends.get(idOf(key)) ?? [],
+                          (group) => group.cost_per_completed_task_usd,
+                        )}
+                        baseline={series?.expected}
+                        alarmed={anomaly !== undefined}
+                      />
+                    ),
+                  },
+                  {
+                    title: 'Average',
+                    kind: 'figure',
+                    minor: true,
+                    cell: (row) => usd(row.cost_per_completed_task_usd),
+                  },
+                  { title: 'Tasks', kind: 'figure', minor: true, cell: (row) => count(row.tasks) },
+                  {
+                    title: 'Completed',
+                    kind: 'figure',
+                    minor: true,
+                    cell: (row) => percent(completionRate(row)),
+                  },
+                  { title: 'Spend', kind: 'figure', cell: costOf },
+                ]}
+              />
+              <Pager next={next_offset} />
+            </>
+          );
+        }}
+      </Loaded>
+    </Card>
+  );
+}

@@ -1,0 +1,93 @@
+import type { JSX } from 'preact';
+import type { AnomalyList } from '../../../view/shapes/anomalies.ts';
+import { SpendChart } from '../../charts/spend.tsx';
+import { href } from '../../lib/address.ts';
+import { useData, useReport, useStatus } from '../../lib/data.ts';
+import { percent, plural, share, usd } from '../../lib/format.ts';
+import { useRange } from '../../lib/ranges.ts';
+import { AnomalyRows } from '../../parts/anomalies.tsx';
+import { Breakdown } from '../../parts/breakdown.tsx';
+import { Card, Loaded, Notice, Page, RangeTabs } from '../../parts/layout.tsx';
+import { StopsOn } from '../../parts/stops.tsx';
+import { TaskTotals } from '../../parts/totals.tsx';
+import { Agents } from './agents.tsx';
+import { Connect } from './connect.tsx';
+
+const MOST_ANOMALIES = 5;
+/** Spend has no customer until its task's root span arrives, so a little is always without one. */
+const NOTABLE_SHARE = 0.02;
+
+/** Says when the figures miss something. */
+function Gaps(): JSX.Element {
+  const range = useRange();
+  const all = useReport(['unpriced_calls', 'unmetered_calls', 'tasks'], range.query).value?.totals;
+  const nobody = useReport(['tasks', 'cost_usd'], { ...range.query, customer: '' }).value?.totals;
+  const unowned = (all && nobody && share(nobody.tasks, all.tasks)) ?? 0;
+  const byModel = href('/spend', { by: 'model', range: range.name });
+  return (
+    <>
+      {all && all.unpriced_calls > 0 && (
+        <Notice tone="warning">
+          <strong>{plural(all.unpriced_calls, 'call')} had no price,</strong> so spend is too low.{' '}
+          <a href={byModel}>See which models</a>, add them under <code>processors.genai.prices.models</code>,
+          and run <code>burnline reprice</code>.
+        </Notice>
+      )}
+      {all && all.unmetered_calls > 0 && (
+        <Notice tone="warning">
+          <strong>{plural(all.unmetered_calls, 'call')} reported no token usage,</strong> so spend is too low.{' '}
+          <code>burnline inspect</code> says why.
+        </Notice>
+      )}
+      {unowned >= NOTABLE_SHARE && (
+        <Notice tone="info">
+          <strong>{percent(unowned)} of tasks have no customer,</strong> with {usd(nobody?.cost_usd)} of
+          spend. Set <code>customer.id</code> on the agent’s span, or name your own attribute under{' '}
+          <code>processors.genai.dimensions.customer</code>.
+        </Notice>
+      )}
+    </>
+  );
+}
+
+function Overview(): JSX.Element {
+  const range = useRange();
+  const open = useData<AnomalyList>('/v1/anomalies', { state: 'open' });
+  const anomalies = open.value?.anomalies ?? [];
+  const all = (
+    <a href={href('/anomalies')}>
+      {anomalies.length > MOST_ANOMALIES ? `All ${anomalies.length}` : 'All anomalies'}
+    </a>
+  );
+  return (
+    <Page title="Fleet" tools={<RangeTabs />}>
+      <StopsOn scope={{}} />
+      <Loaded data={open}>
+        {() =>
+          anomalies.length === 0 ? (
+            <Notice tone="good">
+              <strong>No anomaly is open.</strong> <a href={href('/anomalies')}>See the past ones</a>
+            </Notice>
+          ) : (
+            <Card title="Open anomalies" note={all}>
+              <AnomalyRows anomalies={anomalies.slice(0, MOST_ANOMALIES)} />
+            </Card>
+          )
+        }
+      </Loaded>
+      <Gaps />
+      <TaskTotals filter={{}} />
+      <Agents anomalies={anomalies} />
+      <div class="columns wide-first">
+        <Card title="Spend by agent" note={`per ${range.period}`}>
+          <SpendChart timeline={range} filter={{}} by="agent" />
+        </Card>
+        <Breakdown by="model" filter={{}} />
+      </div>
+    </Page>
+  );
+}
+
+export function Fleet(): JSX.Element {
+  return useStatus().stream_time === null ? <Connect /> : <Overview />;
+}

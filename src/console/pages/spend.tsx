@@ -1,0 +1,232 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { DAY } from '../../core/records/time.ts';
+import type { Report } from '../../view/shapes/report.ts';
+import { go, href, type Query, useAddress, withParams } from '../lib/address.ts';
+import { download } from '../lib/api.ts';
+import { type PartialReport, useReport, useStatus } from '../lib/data.ts';
+import { capital, compact, count, share, usd, ZONE } from '../lib/format.ts';
+import { RANGES, useRange } from '../lib/ranges.ts';
+import { Card, Loaded, Meter, Notice, Page, Stats } from '../parts/layout.tsx';
+import { FilterChips, useFilter, Value } from '../parts/names.tsx';
+import { type Column, Pager, Table, usePage } from '../parts/table.tsx';
+import { Calls, costOf } from '../parts/tasks.tsx';
+
+const PERIODS = ['hour', 'day', 'month'];
+const CALL_DIMENSIONS = ['model', 'provider', 'tool', 'subagent'];
+const OF_ALL = ['cost_usd', 'unpriced_calls', 'unmetered_calls'] as const;
+const OF_TASKS = [
+  'tasks',
+  'cost_per_completed_task_usd',
+  'task_cost_p50_usd',
+  'task_cost_p95_usd',
+  'task_cost_p99_usd',
+  'failed_cost_usd',
+  'revenue_usd',
+  'margin_usd',
+] as const;
+const OF_CALLS = [
+  'model_calls',
+  'model_errors',
+  'tool_calls',
+  'tool_errors',
+  'input_tokens',
+  'output_tokens',
+] as const;
+
+type Shown = PartialReport<(typeof OF_ALL | typeof OF_TASKS | typeof OF_CALLS)[number]>;
+type Figures = Shown['totals'];
+
+/** The day that `time` falls on in a zone, as `2026-11-09`. */
+function dayIn(timeZone: string, time: number): string {
+  return new Intl.DateTimeFormat('sv', { timeZone }).format(time);
+}
+
+function Controls({ by, zone }: { by: string[]; zone: string }): JSX.Element {
+  const { dimensions, now, time_zone } = useStatus();
+  const { from, to } = useAddress().params;
+  const range = useRange();
+  const month = `${dayIn(time_zone, now).slice(0, 7)}-01`;
+  const lastMonth = `${dayIn('UTC', Date.parse(month) - DAY).slice(0, 7)}-01`;
+  const spans: [label: string, query: Query][] = [
+    ...Object.entries(RANGES).map(([name, { label }]): [string, Query] => [capital(label), { range: name }]),
+    ['This month', { from: month }],
+    ['Last month', { from: lastMonth, to: month }],
+  ];
+  const current = spans.findIndex(([, span]) =>
+    from || to ? span.from === from && span.to === to : span.range === range.name,
+  );
+  const set = (name: string) => (event: Event) =>
+    go(withParams({ [name]: (event.currentTarget as HTMLInputElement).value || undefined }));
+  const choose = (event: Event): void => {
+    const [, span] = spans[Number((event.currentTarget as HTMLSelectElement).value)] ?? [];
+    go(withParams({ range: undefined, from: undefined, to: undefined, ...span }));
+  };
+  const toggled = (name: string): string[] =>
+    by.includes(name)
+      ? by.filter((other) => other !== name)
+      : [...by.filter((other) => !(PERIODS.includes(name) && PERIODS.includes(other))), name];
+  return (
+    <div class="card controls">
+      <div class="row tight" role="group" aria-label="Group by">
+        <span class="muted">Group by</span>
+        {[...dimensions, ...PERIODS].map((name) => (
+          <button
+            type="button"
+            class="toggle"
+            aria-pressed={by.includes(name)}
+            onClick={() => go(withParams({ by: toggled(name).join() }))}
+          >
+            {name}
+          </button>
+        ))}
+      </div>
+      <div class="row">
+        <label>
+          Range
+          <select value={current} onChange={choose}>
+            {spans.map(([label], index) => (
+              <option value={index}>{label}</option>
+            ))}
+            {current < 0 && <option value={-1}>Chosen dates</option>}
+          </select>
+        </label>
+        <label>
+          From <input type="date" value={from ?? ''} onChange={set('from')} />
+        </label>
+        <label>
+          Before <input type="date" value={to ?? ''} onChange={set('to')} />
+        </label>
+        <label>
+          Time zone
+          <select value={zone} onChange={set('time_zone')}>
+            {[...new Set([zone, time_zone, ZONE, 'UTC'])].map((name) => (
+              <option>{name}</option>
+            ))}
+          </select>
+        </label>
+      </div>
+    </div>
+  );
+}
+
+function Groups({ report, ofCalls }: { report: Shown; ofCalls: boolean }): JSX.Element {
+  const { totals, groups, by } = report;
+  const filter = useFilter();
+  const figure = (
+    title: string,
+    show: (figures: Figures) => JSX.Element | string,
+    minor = true,
+  ): Column<Figures> => ({ title, kind: 'figure', minor, cell: show, total: show(totals) });
+  const margin = ({ margin_usd }: Figures): JSX.Element => (
+    <span class={(margin_usd ?? 0) < 0 ? 'critical' : ''}>{usd(margin_usd)}</span>
+  );
+  const keys = by.map((name, index): Column<Pick<Report['groups'][number], 'key'>> => ({
+    title: capital(name),
+    total: index === 0 ? 'Total' : '',
+    cell: ({ key }) =>
+      PERIODS.includes(name) ? (
+        key[name]?.slice(0, 16).replace('T', ' ')
+      ) : (
+        <Value dimension={name} value={key[name]} within={filter} />
+      ),
+  }));
+  const details = ofCalls
+    ? [
+        figure('Model calls', (row) => <Calls calls={row.model_calls} errors={row.model_errors} />),
+        figure('Tool calls', (row) => <Calls calls={row.tool_calls} errors={row.tool_errors} />),
+        figure('Input tokens', (row) => compact(row.input_tokens)),
+        figure('Output tokens', (row) => compact(row.output_tokens)),
+        totals.unpriced_calls > 0 && figure('Unpriced calls', (row) => count(row.unpriced_calls)),
+      ]
+    : [
+        figure('Tasks', (row) => count(row.tasks)),
+        figure('Per completed task', (row) => usd(row.cost_per_completed_task_usd)),
+        ...([50, 95, 99] as const).map((rank) =>
+          figure(`p${rank}`, (row) => usd(row[`task_cost_p${rank}_usd`])),
+        ),
+        figure('On failed tasks', (row) => usd(row.failed_cost_usd)),
+        typeof totals.margin_usd === 'number' && figure('Margin', margin, false),
+      ];
+  const dearest = Math.max(...groups.map(({ cost_usd }) => cost_usd));
+  return (
+    <Table
+      label="Spend"
+      empty={by.length === 0 ? 'Choose what to group by.' : 'Nothing was spent in this range.'}
+      rows={groups}
+      columns={[
+        ...keys,
+        figure('Spend', (row) => <strong>{costOf(row)}</strong>, false),
+        { title: 'Share', minor: true, cell: (row) => <Meter share={share(row.cost_usd, dearest)} /> },
+        ...details,
+      ]}
+    />
+  );
+}
+
+export function Spend(): JSX.Element {
+  const status = useStatus();
+  const { by: names = 'agent', from, to, time_zone = status.time_zone } = useAddress().params;
+  const [range, filter] = [useRange(), useFilter()];
+  const [failure, setFailure] = useState<string>();
+  const by = names.split(',').filter(Boolean);
+  const ofCalls = [...by, ...Object.keys(filter)].some((name) => CALL_DIMENSIONS.includes(name));
+  const query = { ...filter, ...(from || to ? { from, to } : range.query), by: names, time_zone };
+  const data = useReport([...OF_ALL, ...(ofCalls ? OF_CALLS : OF_TASKS)], { ...query, ...usePage() });
+
+  function save(): void {
+    setFailure(undefined);
+    download(href('/v1/report', { ...query, format: 'csv' }), 'burnline-spend.csv').catch((error: Error) =>
+      setFailure(error.message),
+    );
+  }
+
+  return (
+    <Page
+      title="Spend"
+      tools={
+        <>
+          <FilterChips filter={filter} />
+          <button type="button" class="button" onClick={save}>
+            Download CSV
+          </button>
+        </>
+      }
+    >
+      <Controls by={by} zone={time_zone} />
+      {failure && <Notice tone="critical">{failure}</Notice>}
+      <Loaded data={data}>
+        {(report) => (
+          <>
+            {report.notes.map((note) => (
+              <Notice tone="info">{note}</Notice>
+            ))}
+            <Stats
+              stats={[
+                { label: 'Spend', value: costOf(report.totals) },
+                ofCalls
+                  ? { label: 'Model calls', value: count(report.totals.model_calls) }
+                  : {
+                      label: 'Cost per completed task',
+                      value: usd(report.totals.cost_per_completed_task_usd),
+                    },
+                typeof report.totals.revenue_usd === 'number' && {
+                  label: 'Revenue',
+                  value: usd(report.totals.revenue_usd),
+                },
+                typeof report.totals.margin_usd === 'number' && {
+                  label: 'Margin',
+                  value: usd(report.totals.margin_usd),
+                },
+              ]}
+            />
+            <Card title={report.by.length > 0 ? `By ${report.by.join(' and ')}` : 'Groups'}>
+              <Groups report={report} ofCalls={ofCalls} />
+              <Pager next={report.next_offset} />
+            </Card>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,60 @@
+import type { JSX } from 'preact';
+import type { AnomalyEvent } from '../../core/records/events.ts';
+import { href } from '../lib/address.ts';
+import { ACTION_NAMES, capital, duration, usd } from '../lib/format.ts';
+import { Badge } from './layout.tsx';
+import { When } from './names.tsx';
+
+export const isOpen = ({ type }: AnomalyEvent): boolean => type !== 'burnline.anomaly.resolved';
+
+export function AnomalyBadges({ anomaly }: { anomaly: AnomalyEvent }): JSX.Element {
+  const { severity, peak_severity, reason, acknowledged, silenced, action, mode } = anomaly.data;
+  if (!isOpen(anomaly)) {
+    return (
+      <>
+        <Badge tone="good">{capital(reason ?? 'resolved')}</Badge>
+        <Badge>Was {peak_severity}</Badge>
+      </>
+    );
+  }
+  return (
+    <>
+      <Badge tone={severity}>{capital(severity)}</Badge>
+      {action !== 'none' && mode === 'enforce' && <Badge tone="critical">{ACTION_NAMES[action]}</Badge>}
+      {action !== 'none' && mode === 'shadow' && <Badge>Would stop, in shadow mode</Badge>}
+      {acknowledged && <Badge>Acknowledged</Badge>}
+      {silenced && <Badge>Silenced</Badge>}
+    </>
+  );
+}
+
+export function AnomalyRows({ anomalies }: { anomalies: readonly AnomalyEvent[] }): JSX.Element {
+  return (
+    <ul class="anomalies">
+      {anomalies.map((anomaly) => {
+        const { severity, summary, started_at, excess_usd, scope } = anomaly.data;
+        return (
+          <li key={anomaly.subject} class={isOpen(anomaly) ? severity : 'plain'}>
+            <div>
+              <a href={href(`/anomalies/${anomaly.subject}`)}>{summary}</a>
+              <div class="row tight muted">
+                <AnomalyBadges anomaly={anomaly} />
+                <span>
+                  Began <When time={started_at} />
+                  {!isOpen(anomaly) &&
+                    `, lasted ${duration(Date.parse(anomaly.time) - Date.parse(started_at))}`}
+                  {scope.environment && `, in ${scope.environment}`}
+                </span>
+              </div>
+            </div>
+            {(excess_usd ?? 0) > 0 && (
+              <div class="excess">
+                <strong>{usd(excess_usd)}</strong> <span class="muted">excess</span>
+              </div>
+            )}
+          </li>
+        );
+      })}
+    </ul>
+  );
+}

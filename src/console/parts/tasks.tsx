@@ -1,0 +1,76 @@
+import type { JSX } from 'preact';
+import type { Task } from '../../view/shapes/tasks.ts';
+import { taskHref } from '../lib/address.ts';
+import { capital, count, duration, usd } from '../lib/format.ts';
+import { Badge, type Tone } from './layout.tsx';
+import { Name, Value, When } from './names.tsx';
+import { Table } from './table.tsx';
+
+const TONES: Record<Task['outcome'], Tone> = {
+  completed: 'good',
+  failed: 'critical',
+  interrupted: 'plain',
+  abandoned: 'warning',
+  running: 'info',
+};
+
+export const nameOf = (task: Task): string => task.task_id ?? task.trace_id?.slice(0, 16) ?? task.id;
+export const lengthOf = (task: Task): number => Date.parse(task.ended_at) - Date.parse(task.started_at);
+
+/** A cost that lacks some calls is a lower bound, never a plain figure. */
+export function costOf({
+  cost_usd,
+  unpriced_calls,
+  unmetered_calls,
+}: Pick<Task, 'cost_usd' | 'unpriced_calls' | 'unmetered_calls'>): string {
+  if (unpriced_calls + unmetered_calls === 0) return usd(cost_usd);
+  if (cost_usd === 0) return unpriced_calls > 0 ? 'unpriced' : 'unmetered';
+  return `${usd(cost_usd)}+`;
+}
+
+export function Outcome({ task }: { task: Task }): JSX.Element {
+  return <Badge tone={TONES[task.outcome]}>{capital(task.outcome)}</Badge>;
+}
+
+export function Calls({ calls, errors }: { calls: number; errors: number }): JSX.Element {
+  return (
+    <>
+      {errors > 0 && <span class="critical aside">{count(errors)} failed</span>} {count(calls)}
+    </>
+  );
+}
+
+export function TaskTable(props: { label: string; tasks: readonly Task[]; empty: string }): JSX.Element {
+  return (
+    <Table
+      label={props.label}
+      empty={props.empty}
+      rows={props.tasks}
+      columns={[
+        { title: 'Task', cell: (task) => <Name text={nameOf(task)} to={taskHref(task.id)} /> },
+        { title: 'Agent', cell: ({ scope }) => <Value dimension="agent" value={scope.agent} /> },
+        {
+          title: 'Customer',
+          minor: true,
+          cell: ({ scope }) => <Value dimension="customer" value={scope.customer} />,
+        },
+        { title: 'Outcome', minor: true, cell: (task) => <Outcome task={task} /> },
+        { title: 'Began', minor: true, cell: (task) => <When time={task.started_at} /> },
+        { title: 'Took', kind: 'figure', minor: true, cell: (task) => duration(lengthOf(task)) },
+        {
+          title: 'Model calls',
+          kind: 'figure',
+          minor: true,
+          cell: (task) => <Calls calls={task.model_calls} errors={task.model_errors} />,
+        },
+        {
+          title: 'Tool calls',
+          kind: 'figure',
+          minor: true,
+          cell: (task) => <Calls calls={task.tool_calls} errors={task.tool_errors} />,
+        },
+        { title: 'Cost', kind: 'figure', cell: (task) => <strong>{costOf(task)}</strong> },
+      ]}
+    />
+  );
+}

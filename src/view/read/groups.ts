@@ -1,0 +1,92 @@
+// Adds the rows of a plan up by group.
+import type { Database } from 'better-sqlite3';
+import type { Dimensions } from '../../core/records/dimensions.ts';
+import { toNanos } from '../../core/records/money.ts';
+import type { Totals } from '../../core/records/totals.ts';
+import type { Histogram } from '../../core/rollup/histogram.ts';
+import { compileWhere } from '../../core/where.ts';
+import { parseCosts } from '../costs.ts';
+import type { Revenue } from '../settings.ts';
+import { COSTS, type Sums } from './figures.ts';
+import { type Page, readPage, valueIn } from './query.ts';
+import { KEY_COLUMNS, type Rows, sourceOf } from './spend.ts';
+
+export interface Grouping {
+  dimensions: readonly string[];
+  byPeriod: boolean;
+}
+
+export const WHOLE: Grouping = { dimensions: [], byPeriod: false };
+
+export interface Group extends Sums {
+  /** A JSON array of its dimension values. */
+  names: string;
+  period: number;
+}
+
+const COST = COSTS.join(' + ');
+
+function namesSql({ dimensions }: Grouping): string {
+  const values = dimensions.map((name) => (KEY_COLUMNS.includes(name) ? name : valueIn('dimensions', name)));
+  return `json_array(${values.join()})`;
+}
+
+/** Defines `rate_of(dimensions)`: what a completed task earns. */
+function defineRates(database: Database, revenue: Revenue): void {
+  const rates = revenue.map(({ where, per_completed_task }) => ({
+    applies: compileWhere(where),
+    rate: toNanos(per_completed_task),
+  }));
+  database.function('rate_of', (text: string) => {
+    const dimensions = JSON.parse(text) as Dimensions;
+    return rates.find(({ applies }) => applies(dimensions))?.rate ?? null;
+  });
+}
+
+/** By period, and then the dearest first. Only `columns` are added up, and a group with none of them is left out. */
+export function readGroups(
+  rows: Rows,
+  grouping: Grouping,
+  columns: readonly (keyof Totals)[],
+  revenue: Revenue,
+  page: Page = {},
+): { rows: Group[]; next_offset: number | null } {
+  const earns = revenue.length > 0;
+  if (earns) defineRates(rows.database, revenue);
+  const needed = [...grouping.dimensions, ...revenue.flatMap(({ where }) => Object.keys(where))];
+  const { head, body, values } = sourceOf(rows, needed);
+  const sums = columns.map((column) => `total(${column}) as ${column}`).join(', ');
+  const earned = earns ? 'rate * completed' : 'null';
+  // Adding up by key first means that a key's dimensions are read once, however many rows it has.
+  const sql = `${head},
+    by_key as (select key, ${grouping.byPeriod ? 'period' : '0 as period'}, ${sums} ${body} group by 1, 2),
+    named as materialized (
+      select by_key.*, ${namesSql(grouping)} as names, ${earns ? 'rate_of(dimensions)' : 'null'} as rate
+      from by_key cross join view_keys on id = key)
+    select * from (
+      select names, period, ${sums}, sum(${earned}) as revenue, sum(${earned} - (${COST})) as margin
+      from named group by 1, 2)
+    where ${columns.join(' or ')}
+    order by period, ${COST} desc, names`;
+  return readPage<Group>(rows.database, sql, values, page);
+}
+
+/** The distribution of task cost in each group; with `only`, in just those. */
+export function readCosts(
+  rows: Rows,
+  grouping: Grouping,
+  only?: readonly Group[],
+): (group?: Group) => Histogram | undefined {
+  const names = namesSql(grouping);
+  const wanted = only && JSON.stringify([...new Set(only.map((group) => group.names))]);
+  const narrow = `${names} || '' in (select value from json_each(?))`;
+  const { head, body, values } = sourceOf(rows, grouping.dimensions, wanted ? [narrow, wanted] : undefined);
+  const parts = rows.database.prepare<unknown[], [string, string]>(`${head}
+    select ${grouping.byPeriod ? 'period' : 0} || ${names}, costs
+    from (select key, period, costs ${body}) cross join view_keys on id = key where costs != ''`);
+  const groups = new Map<string, Histogram>();
+  for (const [group, costs] of parts.raw().iterate(...values)) {
+    groups.set(group, parseCosts(costs, groups.get(group)));
+  }
+  return (group) => groups.get(group ? group.period + group.names : '0[]');
+}
