@@ -1,5 +1,5 @@
 import { METRICS } from '../../core/detectors/measures/catalogue.ts';
-import type { Metric, Unit } from '../../core/detectors/metrics/metric.ts';
+import type { Metric, Unit } from '../../core/detectors/measures/metric.ts';
 import { SECOND } from '../../core/records/time.ts';
 import { capital, compact, count, duration, type Format, percent, usd } from './format.ts';
 
