@@ -50,6 +50,12 @@ export function checkExporters(settings: ExportersSettings, dimensions: readonly
       if (exporter.min_severity !== 'info') problems.push({ path: at('min_severity'), message });
       if (Object.keys(exporter.labels).length > 0) problems.push({ path: at('labels'), message });
     }
+    if (exporter.type === 'slack' && exporter.isOffForLackOfUrl)
+      problems.push({
+        path: at('webhook_url'),
+        message: 'it is empty, so nothing goes to Slack',
+        warning: true,
+      });
     if (exporter.type === 'file' && exporter.enabled) {
       const other = writers.get(resolve(exporter.path));
       if (other) problems.push({ path: at('path'), message: `${other} writes to the same file` });

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { loadConfig } from '../../src/config/load.ts';
 import { slackMessage } from '../../src/exporters/routers/slack-message.ts';
+import { writeConfig } from '../support/process.ts';
 import { startRecorder } from '../support/routers.ts';
 import { anomaly, routeTo, TRACE } from './harness.ts';
 
@@ -62,4 +64,27 @@ test("messages are paced, and Slack's own word for a refusal is shown", async ()
   );
   expect(dispatches[1].error).toMatch(/410 Gone: channel_is_archived$/);
   expect(server.requests[1].at - began).toBeGreaterThanOrEqual(990);
+});
+
+test.for([
+  ["{ webhook_url: '${env:NOT_SET:-}' }", false, 1],
+  ["{ webhook_url: ' ' }", false, 1],
+  ['{ webhook_url: }', false, 1],
+  ["{ webhook_url: '', enabled: false }", false, 0],
+  ['{ webhook_url: https://hooks.example/a }', true, 0],
+])('with %s, enabled is %s, with %i warnings', ([settings, enabled, count]) => {
+  const warnings = [];
+  const config = loadConfig([writeConfig(`exporters: { slack: ${settings} }`)], (text) =>
+    warnings.push(text),
+  );
+  expect(config.exporters.slack.enabled).toBe(enabled);
+  expect(warnings).toEqual(
+    Array(count).fill(expect.stringMatching(/:1: exporters.slack.webhook_url: it is empty/)),
+  );
+});
+
+test.for(['{}', '{ webhook_url: hooks.example/a }'])('%s is an error', (settings) => {
+  expect(() => loadConfig([writeConfig(`exporters: { slack: ${settings} }`)])).toThrow(
+    /webhook_url: .*expected (text|an http)/,
+  );
 });

@@ -30,10 +30,22 @@ export const alertmanagerSettings = z.strictObject({
     .describe('How often open anomalies are sent again.'),
 });
 
-export const slackSettings = z.strictObject({
-  ...alertFields,
-  webhook_url: httpUrl.describe('An incoming webhook. It is a secret.'),
-});
+export const slackSettings = z
+  .strictObject({
+    ...alertFields,
+    webhook_url: z
+      .string()
+      .trim()
+      .refine((url) => url === '' || httpUrl.safeParse(url).success, 'expected an http:// or https:// URL')
+      .nullable()
+      .describe('An incoming webhook. It is a secret. Empty turns the exporter off, with a warning.'),
+  })
+  .transform(({ enabled, webhook_url, ...rest }) => ({
+    ...rest,
+    webhook_url: webhook_url ?? '',
+    enabled: enabled && Boolean(webhook_url),
+    isOffForLackOfUrl: enabled && !webhook_url,
+  }));
 
 export const pagerDutySettings = z.strictObject({
   ...alertFields,
