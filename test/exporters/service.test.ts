@@ -91,6 +91,10 @@ test(
   },
 );
 
+const PROMPT_ATTRIBUTES = `gen_ai.input.messages gen_ai.output.messages gen_ai.system_instructions
+  gen_ai.prompt.0.content gen_ai.completion.0.content gen_ai.tool.call.arguments gen_ai.tool.call.result
+  input.value output.value ai.prompt ai.response.text traceloop.entity.input metadata`.split(/\s+/);
+
 test('no marker from a prompt or a secret reaches the disk, the logs, the metrics or the events', async () => {
   const [PROMPT, SECRET] = ['PROMPTMARKER', 'SECRETMARKER'];
   // It fails each event once, repeating all that it was sent, and refuses every other one for good.
@@ -126,28 +130,7 @@ test('no marker from a prompt or a secret reaches the disk, the logs, the metric
   const service = await startService(config, { env: { TEST_SECRET: SECRET } });
   const bearer = (token) => ({ authorization: `Bearer ${token}${SECRET}` });
   const messages = JSON.stringify([{ role: 'user', parts: [{ type: 'text', content: PROMPT }] }]);
-  const prompts = Object.fromEntries(
-    [
-      ...[
-        'input.messages',
-        'output.messages',
-        'system_instructions',
-        'prompt.0.content',
-        'completion.0.content',
-      ],
-      ...['tool.call.arguments', 'tool.call.result'],
-    ]
-      .map((name) => `gen_ai.${name}`)
-      .concat(
-        'input.value',
-        'output.value',
-        'ai.prompt',
-        'ai.response.text',
-        'traceloop.entity.input',
-        'metadata',
-      )
-      .map((name) => [name, messages]),
-  );
+  const prompts = Object.fromEntries(PROMPT_ATTRIBUTES.map((name) => [name, messages]));
   const running = task({
     steps: [modelCall({ model: 'unknown', attributes: prompts }), toolRun('x', { attributes: prompts })],
   });
