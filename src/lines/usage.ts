@@ -47,7 +47,10 @@ function readModel(row: Row, listed: readonly SummaryModel[] = []): SummaryModel
     throw row.bad('input_tokens', 'a count that includes cache reads and writes');
   if (model.reasoning > model.output) throw row.bad('output_tokens', 'a count that includes reasoning');
   const used = model.input + model.output > 0 || (listed.length === 0 && model.model !== undefined);
-  if (row.count('model_calls') === undefined && used) model.calls = Math.max(1, model.errors);
+  if (row.count('model_calls') === undefined && used) {
+    model.calls = Math.max(1, model.errors);
+    model.callsUnknown = true;
+  }
   if (model.errors > model.calls) throw row.bad('model_errors', 'no more errors than calls');
   return model;
 }

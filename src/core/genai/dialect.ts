@@ -60,8 +60,7 @@ export interface Embedded {
 }
 
 export interface Identity {
-  /** `marker` is a span that only announces another. */
-  role: Role | 'marker';
+  role: Role;
   name?: string | undefined;
 }
 

@@ -54,7 +54,7 @@ function standardRole(span: Span, fields: Fields): Role {
   return isCall ? 'model' : 'link';
 }
 
-function nameFor(role: Identity['role'], span: Span, fields: Fields): string | undefined {
+function nameFor(role: Role, span: Span, fields: Fields): string | undefined {
   if (role === 'link' || role === 'model') return undefined;
   const own =
     role === 'tool'

@@ -19,6 +19,7 @@ const MAX_DURATION = 366 * DAY;
 /** Start and end can come from two clocks of one machine, which round differently. */
 const CLOCK_ROUNDING = 10;
 const PARENT_IS_REMOTE = 0x200;
+const LOGFIRE_TYPE = 'logfire.span_type';
 
 /** A class name or a code. Anything else in its place could be a message, which can quote a prompt. */
 const ERROR_TYPE = /^[\w.:$-]{1,128}$/;
@@ -46,6 +47,8 @@ export function createSpanReader(settings: GenaiSettings): SpanReader {
 
   const refusal = (span: Span, latest: number): string | undefined => {
     if (isIgnored(span.scope)) return 'ignored_scope';
+    // Logfire announces a span's start with a copy of it.
+    if (span.attributes.get(LOGFIRE_TYPE) === 'pending_span') return 'ignored_marker';
     if (span.traceId === '' || span.spanId === '') return 'missing_id';
     const duration = span.end - span.start;
     const possible =
@@ -71,14 +74,14 @@ export function createSpanReader(settings: GenaiSettings): SpanReader {
   };
 
   return {
-    wanted: new Set([...DIALECT_KEYS, ...dimensions.wanted]),
+    wanted: new Set([LOGFIRE_TYPE, ...DIALECT_KEYS, ...dimensions.wanted]),
     read(span, latest, count) {
       const reason = refusal(span, latest);
       if (reason) return void count(reason);
       const { dialect, source } = dialectOf(span);
       const fields = fieldsOf(span, dialect);
       const { role, name } = identify(span, fields, dialect);
-      if (role === 'marker') return void count('ignored_marker');
+
       const weight = weightOf(span.traceState);
       if (weight === undefined) count('absurd_sampling_rate');
       return {

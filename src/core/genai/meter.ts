@@ -83,7 +83,7 @@ export class MeterReader {
     };
     let price = quote && this.#prices.model(quote, span.end, tariff);
     if (!quote && isCall && !span.error && !fields.has('errorType'))
-      price = this.#prices.flat(route, span.end, tariff);
+      price = this.#prices.flat(route, span.end, 1, tariff);
 
     const declared = readCost(fields, 'declaredCost', count);
     const reported = this.#useReportedCosts ? reportedCost(fields, count) : undefined;

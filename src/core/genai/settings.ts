@@ -6,16 +6,13 @@ const MAX_DIMENSIONS = 20;
 /** These come from the shape of a trace, or mean something else in a scope or a report. */
 const RESERVED = 'subagent model provider tool task_id trace_id budget minute hour day month'.split(' ');
 
-const source = z.union(
-  [
-    z.string().min(1),
-    z.strictObject({
-      attribute: z.string().min(1),
-      json_key: z.string().min(1).describe('A key, or a dotted path, in the JSON that the attribute holds.'),
-    }),
-  ],
-  'expected an attribute name, or { attribute, json_key }',
-);
+const source = z.union([
+  z.string().min(1),
+  z.strictObject({
+    attribute: z.string().min(1),
+    json_key: z.string().min(1).describe('A key, or a dotted path, in the JSON that the attribute holds.'),
+  }),
+]);
 
 const dimensionName = z
   .string()
@@ -29,7 +26,7 @@ export const genaiSettings = z.strictObject({
   dimensions: z
     .record(
       dimensionName,
-      z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(source)),
+      z.union([...source.options, z.array(source)]).transform((given) => [given].flat()),
     )
     .refine(
       (all) => Object.keys(all).length <= MAX_DIMENSIONS,

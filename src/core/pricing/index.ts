@@ -62,11 +62,11 @@ export class Prices {
       : applyRates(rates, quote, 1, 'catalogue');
   }
 
-  /** The price of a call that tells no usage. It has one only if the user's price is by the call alone. */
-  flat(route: Route, time: number, tariff = this.tariff(route)): Price | undefined {
+  /** The price of calls that tell no usage. They have one only if the user's price is by the call alone. */
+  flat(route: Route, time: number, calls = 1, tariff = this.tariff(route)): Price | undefined {
     const own = inEffect(tariff.own, time);
-    if (!own || own.input_per_mtok || own.output_per_mtok) return undefined;
-    return this.model({ ...route, usage: NO_USAGE, extras: undefined, calls: 1 }, time, tariff);
+    if (!own || calls === 0 || own.input_per_mtok || own.output_per_mtok) return undefined;
+    return this.model({ ...route, usage: NO_USAGE, extras: undefined, calls }, time, tariff);
   }
 
   /** The price of one run. */

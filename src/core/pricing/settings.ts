@@ -43,7 +43,7 @@ const modelPrice = z
 
 /** One price, or a list of dated ones. */
 const history = <Entry extends z.ZodType>(entry: Entry): z.ZodType<z.output<Entry>[]> =>
-  z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(entry).min(1));
+  z.union([entry, z.array(entry).min(1)]).transform((given) => [given].flat() as z.output<Entry>[]);
 
 export const pricesSettings = z.strictObject({
   models: z
@@ -56,13 +56,18 @@ export const pricesSettings = z.strictObject({
     .describe('A deployment name or pattern, and the model that it is priced as.'),
   discounts: z
     .array(
-      z.strictObject({
-        percent: z.number().min(-1000).max(100).describe('A negative one is a surcharge.'),
-        provider: z.string().optional(),
-        model: z.string().optional(),
-        from,
-        until: moment.optional(),
-      }),
+      z
+        .strictObject({
+          percent: z.number().min(-1000).max(100).describe('A negative one is a surcharge.'),
+          provider: z.string().optional(),
+          model: z.string().optional(),
+          from,
+          until: moment.optional(),
+        })
+        .refine(({ from: start = 0, until = Infinity }) => start < until, {
+          path: ['until'],
+          message: 'expected a time later than from',
+        }),
     )
     .default([])
     .describe('Off catalogue prices. The first that matches applies.'),

@@ -6,6 +6,8 @@ export interface SummaryModel extends Usage {
   model: string | undefined;
   provider: string | undefined;
   calls: number;
+  /** The line gave no count of calls, so its tokens may be a sum over any number. */
+  callsUnknown?: boolean;
   errors: number;
   /** As the line states them. They are part of the line's `unpricedCalls` and `unmeteredCalls`. */
   unpriced: number;

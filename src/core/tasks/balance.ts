@@ -1,7 +1,7 @@
 import type { Context } from '../engine/operator.ts';
 import type { Fact, Outcome } from '../records/facts.ts';
 import { MINUTE } from '../records/time.ts';
-import { addTotals, costOf } from '../records/totals.ts';
+import { addTotals, costOf, emptyTotals, type Totals, TOTALS_FIELDS } from '../records/totals.ts';
 import {
   type Books,
   publishUnpriced,
@@ -14,7 +14,7 @@ import {
 import { type Charge, chargesOf } from './charges.ts';
 import { figuresOf, nodesOf } from './figures.ts';
 import { afterSilence } from './gaps.ts';
-import { endingTotals, Ledger, NO_DETAIL, totalsWith } from './ledger.ts';
+import { endingTotals, Ledger, type Line, NO_DETAIL, totalsWith } from './ledger.ts';
 import { type Piece, type RunningTask, tellProgress } from './progress.ts';
 import { type EndedTask, findUnpriced, retractVanished, revise, tellCalls } from './settle.ts';
 import type { TaskShape, TraceShape } from './shapes.ts';
@@ -41,6 +41,7 @@ export class Balance {
   readonly #ended: EndedTask[] = [];
   readonly #settling: EndedTask[] = [];
   #dueAt: number | undefined;
+  #overflow: { task: TaskShape; totals: Totals } | undefined;
 
   /** `heard` is the stream time of the trace's latest new span. */
   constructor(trace: TraceShape, books: Books, heard: number, rules: Rules, context: Context<Fact>) {
@@ -52,7 +53,8 @@ export class Balance {
     this.#ledger = new Ledger(trace.traceId);
   }
 
-  run(duplicates: number): Standing {
+  /** `overflow` is the sum of the spans that were past the limit. */
+  run(duplicates: number, overflow: readonly Line[]): Standing {
     const trace = this.#trace;
     const books = this.#books;
     const context = this.#context;
@@ -60,6 +62,7 @@ export class Balance {
       context.publish({ kind: 'dropped', reason: 'parent_cycle', count: 1 });
     books.hasCycle ||= trace.hasCycle;
 
+    if (overflow.length > 0) this.#bookOverflow(overflow);
     for (const task of trace.tasks) this.#account(task);
     if (trace.tasks.length === 0)
       for (const { step } of trace.nodes) this.#ledger.bookSpans(step.end, step.resource);
@@ -107,19 +110,21 @@ export class Balance {
   #end(task: TaskShape, book: TaskBook, settlesAt: number): void {
     const { outcomes, prices } = this.#rules;
     const outcome = outcomes.of(task);
-    const digest = digestOf(task, outcome);
+    const overflow = this.#overflow?.task === task ? this.#overflow.totals : undefined;
+    const digest = digestOf(task, outcome, overflow?.spans ?? 0);
     book.dueAt = digest === book.told?.digest ? undefined : (book.dueAt ?? settlesAt);
     const settles = book.dueAt !== undefined && book.dueAt <= this.#context.now;
 
     const charges = chargesOf(this.#trace, task, settles || book.told !== undefined, outcomes);
     const figures = figuresOf(task.key, this.#trace.traceId, task, charges);
+    if (overflow) addTotals(figures.totals, overflow);
     const ending = endingTotals(
       outcome,
       costOf(figures.totals),
       prices.infrastructure(figures.end - figures.start),
     );
     addTotals(figures.totals, ending);
-    const weight = (task.top ?? task.works[0])?.node.step.weight ?? 1;
+    const weight = weightOf(task);
     this.#bookSpend(task, charges);
     this.#ledger.book(figures.end, task.dimensions, NO_DETAIL, ending, weight);
 
@@ -149,6 +154,23 @@ export class Balance {
     for (const node of nodes) if (!charged.has(node)) this.#ledger.bookSpans(node.step.end, dimensions);
   }
 
+  #bookOverflow(lines: readonly Line[]): void {
+    const [task] = this.#trace.tasks.toSorted((a, b) => b.nodes.length - a.nodes.length);
+    if (!task) return void this.#ledger.add(lines);
+    const { dimensions } = task;
+    this.#ledger.add(
+      lines.map((line) => ({
+        ...line,
+        base: line.base.customer ? { ...dimensions, customer: line.base.customer } : dimensions,
+      })),
+    );
+    // Its figures are never scaled, as these lines were.
+    const totals = lines.reduce((sum, line) => addTotals(sum, line.totals), emptyTotals());
+    for (const field of TOTALS_FIELDS)
+      if (field !== 'spans') totals[field] = Math.round(totals[field] / weightOf(task));
+    this.#overflow = { task, totals };
+  }
+
   #wakeBy(time: number): void {
     this.#dueAt = Math.min(time, this.#dueAt ?? time);
   }
@@ -172,8 +194,10 @@ export class Balance {
   }
 }
 
+const weightOf = ({ top, works }: TaskShape): number => (top ?? works[0])?.node.step.weight ?? 1;
+
 /** It changes whenever a new revision would say something new. */
-function digestOf({ nodes, works }: TaskShape, outcome: Outcome): string {
+function digestOf({ nodes, works }: TaskShape, outcome: Outcome, spilled: number): string {
   const unpriced = works.reduce((count, { meter }) => count + (meter?.quote ? 1 : 0), 0);
-  return `${nodes.length} ${works.length} ${unpriced} ${outcome}`;
+  return `${nodes.length + spilled} ${works.length} ${unpriced} ${outcome}`;
 }

@@ -1,6 +1,14 @@
 import type { Node } from './tree.ts';
 import { joinTwins } from './twins.ts';
-import { absorb, couldBeSameName, haveSameCounts, isMetered, type Work, workOf } from './work.ts';
+import {
+  absorb,
+  couldBeSameName,
+  haveRivalIds,
+  haveSameCounts,
+  isMetered,
+  type Work,
+  workOf,
+} from './work.ts';
 
 /** A span over more calls than this is taken for their frame without a closer look. */
 const MAX_COMPARED = 64;
@@ -10,7 +18,9 @@ interface Below {
   input: number;
   output: number;
   metered: boolean;
-  calls: boolean;
+  calls: number;
+  /** A tool lies on the way to some of them. */
+  inTool: boolean;
 }
 
 /** The real model calls and tool runs among `nodes`, which are a whole tree, in order of start. */
@@ -38,12 +48,13 @@ export function countOnce(nodes: readonly Node[]): Work[] {
       if (used?.calls) counted.calls = 0;
     }
     if (role !== 'tool' && meter) {
-      used ??= { input: 0, output: 0, metered: false, calls: false };
+      used ??= { input: 0, output: 0, metered: false, calls: 0, inTool: false };
       used.input += counted?.meter?.usage?.input ?? 0;
       used.output += counted?.meter?.usage?.output ?? 0;
       used.metered ||= isMetered(meter);
-      used.calls = true;
+      used.calls += counted ? 1 : 0;
     }
+    if (used && role === 'tool') used.inTool = true;
     if (used && node.parent) below[node.parent.index] = add(below[node.parent.index], used);
   }
 
@@ -70,7 +81,8 @@ function add(into: Below | undefined, more: Below): Below {
   into.input += more.input;
   into.output += more.output;
   into.metered ||= more.metered;
-  into.calls ||= more.calls;
+  into.calls += more.calls;
+  into.inTool ||= more.inTool;
   return into;
 }
 
@@ -91,8 +103,18 @@ const latest = (works: readonly Work[]): Work | undefined =>
 function isOwnCall(own: Work, inner: readonly Work[], used: Below | undefined): boolean {
   const usage = own.meter?.usage;
   const isTheirSum = usage !== undefined && usage.input === used?.input && usage.output === used.output;
-  if (inner.length === 0) return !isTheirSum;
+  // A tool can run inside a call's span, and make one call that happens to use as much.
+  if (inner.length === 0) return !isTheirSum || (used.inTool && used.calls === 1);
   if (inner.length > MAX_COMPARED) return false;
+  const hasOtherId = ({ callId }: Work): boolean =>
+    callId !== undefined && own.callId !== undefined && callId !== own.callId;
+  const isFromSameSource = ({ sources }: Work): boolean => sources.includes(own.node.step.source);
+  if (
+    usage &&
+    inner.every((call) => haveRivalIds(call, own) && isFromSameSource(call)) &&
+    (!isTheirSum || inner.length === 1)
+  )
+    return true;
 
   const twin = inner.find(
     ({ callId, meter }) =>
@@ -103,10 +125,9 @@ function isOwnCall(own: Work, inner: readonly Work[], used: Below | undefined): 
     return false;
   }
   // A stream can still be the active span when its reader makes another call.
-  const isAnother = ({ callId, meter, sources }: Work): boolean =>
-    meter?.usage !== undefined &&
-    ((callId !== undefined && own.callId !== undefined) ||
-      (sources.includes(own.node.step.source) && !couldBeSameName(meter.model, own.meter?.model)));
+  const isAnother = (call: Work): boolean =>
+    call.meter?.usage !== undefined &&
+    (hasOtherId(call) || (isFromSameSource(call) && !couldBeSameName(call.meter.model, own.meter?.model)));
   if (usage && !isTheirSum && inner.every(isAnother)) return true;
 
   // Over attempts that tell no usage, the outer span has that of the last one.

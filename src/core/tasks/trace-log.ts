@@ -1,10 +1,10 @@
 import type { Store, Table } from '../engine/store.ts';
 import type { Step } from '../records/step.ts';
-import type { Books } from './books.ts';
+import { type Books, emptyBooks } from './books.ts';
 import type { Line } from './ledger.ts';
 import type { RunningTask } from './progress.ts';
 
-/** Past this many spans, a trace's further spend is still booked, but no longer moved or added to its task. */
+/** Past this many spans, a trace's further steps are not kept: only their sums, which go to its largest task. */
 export const MAX_TRACE_SPANS = 250_000;
 /** Room past the limit for agent and root spans, which come last and say how the task ended. */
 const ROOM_FOR_TOPS = 10_000;
@@ -28,6 +28,8 @@ export interface Head {
   balancedPages: number;
   /** Booked since then, and not yet on a page. */
   advances: Line[] | undefined;
+  /** What the spilled steps add up to, and is not yet on a page. */
+  overflow: Line[] | undefined;
   /** When the books must next be balanced. With no such time, the trace is held until `forgetAt`. */
   dueAt: number | undefined;
   forgetAt: number;
@@ -41,6 +43,7 @@ export interface Head {
 interface Page {
   steps: Step[];
   spilledIds: string[];
+  overflow: Line[] | undefined;
   advances: Line[] | undefined;
 }
 
@@ -63,6 +66,7 @@ export class TraceLog {
       balancedCount: 0,
       balancedPages: 0,
       advances: undefined,
+      overflow: undefined,
       dueAt: undefined,
       forgetAt: 0,
       running: undefined,
@@ -103,6 +107,11 @@ export class TraceLog {
     return [...this.#readPages(0).flatMap(({ steps }) => steps), ...this.head.steps];
   }
 
+  allOverflow(): Line[] {
+    if (this.head.spilled.length === 0) return [];
+    return [...this.#readPages(0), this.head].flatMap(({ overflow = [] }) => overflow);
+  }
+
   /** Replaces the steps for which `revise` gives a new one. */
   revise(revise: (step: Step) => Step | undefined): void {
     const revised = (steps: Step[]): Step[] => steps.map((step) => revise(step) ?? step);
@@ -115,10 +124,10 @@ export class TraceLog {
   }
 
   /** The books, with all that was booked since they were last balanced. Give them back with `closeBooks`. */
-  openBooks(): Books | undefined {
+  openBooks(): Books {
     const { head } = this;
-    const books = head.books ?? (head.pages > 0 ? this.#books.get(this.#traceId) : undefined);
-    if (books && head.count > head.balancedCount)
+    const books = head.books ?? (head.pages > 0 ? this.#books.get(this.#traceId) : undefined) ?? emptyBooks();
+    if (head.advances || head.pages > head.balancedPages)
       books.lines = books.lines.concat(
         [...this.#readPages(head.balancedPages), head].flatMap(({ advances = [] }) => advances),
       );
@@ -135,16 +144,8 @@ export class TraceLog {
 
   save(): void {
     const { head } = this;
-    head.steps = this.#turnPages(head.steps, (steps) => {
-      const page = { steps, spilledIds: [], advances: head.advances };
-      head.advances = undefined;
-      return page;
-    });
-    head.spilled = this.#turnPages(head.spilled, (steps) => ({
-      steps: [],
-      spilledIds: steps.map(({ spanId }) => spanId),
-      advances: undefined,
-    }));
+    head.steps = this.#turnPages(head.steps, true);
+    head.spilled = this.#turnPages(head.spilled, false);
     if (head.books && head.pages > 0) {
       this.#books.put(this.#traceId, head.books);
       head.books = undefined;
@@ -163,12 +164,20 @@ export class TraceLog {
   }
 
   /** Moves all but the latest steps to pages, and gives those that stay. */
-  #turnPages(steps: Step[], pageOf: (steps: Step[]) => Page): Step[] {
+  #turnPages(steps: Step[], keep: boolean): Step[] {
     let moved = 0;
     for (; steps.length - moved >= PAGE + WINDOW; moved += PAGE) {
       const full = steps.slice(moved, moved + PAGE);
-      for (const { spanId } of full) this.#ids.put(this.#row(spanId), true);
-      this.#pages.put(this.#row(this.head.pages++), pageOf(full));
+      const ids = full.map(({ spanId }) => spanId);
+      for (const id of ids) this.#ids.put(this.#row(id), true);
+      const { advances, overflow } = this.head;
+      this.#pages.put(this.#row(this.head.pages++), {
+        steps: keep ? full : [],
+        spilledIds: keep ? [] : ids,
+        advances,
+        overflow,
+      });
+      this.head.advances = this.head.overflow = undefined;
     }
     return moved === 0 ? steps : steps.slice(moved);
   }

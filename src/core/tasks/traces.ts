@@ -2,7 +2,7 @@ import type { Context, Operator } from '../engine/operator.ts';
 import type { Fact } from '../records/facts.ts';
 import type { Reprice, Step, UnpricedCall } from '../records/step.ts';
 import { Balance } from './balance.ts';
-import { emptyBooks, type Rules, tell, tellCorrections } from './books.ts';
+import { type Rules, tell, tellCorrections } from './books.ts';
 import { Ledger, type Line } from './ledger.ts';
 import { progressOf } from './progress.ts';
 import { forgetRepriced, reprice, repriceStep } from './reprice.ts';
@@ -19,9 +19,10 @@ type Message = (Step | UnpricedCall)[];
 export function createTraces(rules: Rules): Operator<Step | Reprice, Message, Fact> {
   const balance = (log: TraceLog, context: Context<Fact>): void => {
     const { head } = log;
-    const books = log.openBooks() ?? emptyBooks();
+    const books = log.openBooks();
     const standing = new Balance(shapeTrace(log.allSteps()), books, head.heard, rules, context).run(
       head.duplicates,
+      log.allOverflow(),
     );
     log.closeBooks(books);
     head.running = standing.running.find(
@@ -42,6 +43,7 @@ export function createTraces(rules: Rules): Operator<Step | Reprice, Message, Fa
       advanceRunning(running, added);
       tell(context, progressOf(running.figures, false));
     }
+    log.head.advances = new Ledger().add(log.head.advances ?? []).add(lines).lines;
     return lines;
   };
 
@@ -50,20 +52,20 @@ export function createTraces(rules: Rules): Operator<Step | Reprice, Message, Fa
     const hadRoot = head.hasRoot;
     const { kept, spilled } = log.append(steps);
     if (kept.length + spilled.length > 0) head.heard = context.now;
+    if (spilled.length > 0) {
+      head.overflow = new Ledger()
+        .add(head.overflow ?? [])
+        .add(advance(log, head.spilled, spilled, context)).lines;
+      context.publish({ kind: 'dropped', reason: 'trace_too_large', count: spilled.length });
+    }
     if (isWorthBalancing(head.count, head.balancedCount) || head.hasRoot !== hadRoot) balance(log, context);
     else {
-      if (kept.length > 0)
-        head.advances = new Ledger()
-          .add(head.advances ?? [])
-          .add(advance(log, head.steps, kept, context)).lines;
+      if (kept.length > 0) advance(log, head.steps, kept, context);
       // Without a root nothing can end until the trace falls silent, so each new span puts the balance off.
       const wait = head.hasRoot ? rules.lateness : rules.quiet_timeout;
       const by = context.now + Math.min(Math.max(wait, head.count * WAIT_PER_SPAN), rules.idle_timeout);
       head.dueAt = head.hasRoot ? Math.min(by, head.dueAt ?? by) : by;
     }
-    if (spilled.length === 0) return;
-    advance(log, head.spilled, spilled, context);
-    context.publish({ kind: 'dropped', reason: 'trace_too_large', count: spilled.length });
   };
 
   const save = (log: TraceLog, context: Context<Fact>): void => {

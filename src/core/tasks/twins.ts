@@ -1,6 +1,14 @@
 // Two spans for one call, where neither is the other's ancestor.
 import { MINUTE } from '../records/time.ts';
-import { absorb, coincide, couldBeSameName, haveSameCounts, isMetered, type Work } from './work.ts';
+import {
+  absorb,
+  coincide,
+  couldBeSameName,
+  haveRivalIds,
+  haveSameCounts,
+  isMetered,
+  type Work,
+} from './work.ts';
 
 /** A server's clock can be this far from its client's. */
 const CLOCK_SKEW = MINUTE;
@@ -18,10 +26,6 @@ interface Pass {
 
 const nameOf = ({ role, name, meter }: Work): string | undefined => (role === 'tool' ? name : meter?.model);
 const shareSource = (a: Work, b: Work): boolean => a.sources.some((source) => b.sources.includes(source));
-
-/** Some libraries make up an id. Two that begin alike were given by the provider, for two calls. */
-const haveRivalIds = ({ callId: a }: Work, { callId: b }: Work): boolean =>
-  a !== undefined && b !== undefined && a !== b && a.slice(0, 4) === b.slice(0, 4);
 
 const lookAlike = (a: Work, b: Work): boolean =>
   !shareSource(a, b) &&

@@ -45,6 +45,10 @@ export function workOf(node: Node): Work {
 
 export const isMetered = (meter: Meter | undefined): boolean => (meter?.usage ?? meter?.price) !== undefined;
 
+/** Some libraries make up an id. Two that begin alike were given by the provider, for two calls. */
+export const haveRivalIds = ({ callId: a }: Work, { callId: b }: Work): boolean =>
+  a !== undefined && b !== undefined && a !== b && a.slice(0, 4) === b.slice(0, 4);
+
 /** Equal, or equal but for cached or reasoning tokens that only one of them saw. */
 export function haveSameCounts(a: Usage | undefined, b: Usage | undefined): boolean {
   if (!a || !b) return false;

@@ -6,9 +6,8 @@ const aggregated = (name: string): string => `gen_ai.aggregated_usage.${name}`;
 export const pydanticAi: Dialect = {
   name: 'Pydantic AI',
   scope: /^pydantic-ai/,
-  markers: ['logfire.span_type', 'operation.cost'],
+  markers: ['operation.cost'],
   keys: {
-    kind: ['logfire.span_type'],
     input: [aggregated('input_tokens')],
     output: [aggregated('output_tokens')],
     cacheRead: [
@@ -26,8 +25,5 @@ export const pydanticAi: Dialect = {
     requestModel: ['model_name'],
     agent: ['agent_name'],
   },
-  identify({ name }, fields) {
-    if (fields.get('kind') === 'pending_span') return { role: 'marker' };
-    return name === 'agent run' ? { role: 'agent' } : undefined;
-  },
+  identify: ({ name }) => (name === 'agent run' ? { role: 'agent' } : undefined),
 };

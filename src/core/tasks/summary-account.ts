@@ -1,0 +1,154 @@
+import type { Prices } from '../pricing/index.ts';
+import type { ModelUse, TaskFigures } from '../records/facts.ts';
+import type { Quote, UnpricedCall } from '../records/step.ts';
+import type { SummaryModel, TaskSummary } from '../records/summary.ts';
+import { addTotals, costOf, emptyTotals, type Totals } from '../records/totals.ts';
+import {
+  addUsage,
+  type Detail,
+  endingTotals,
+  Ledger,
+  type Line,
+  NO_DETAIL,
+  totalsWith,
+  withDetail,
+} from './ledger.ts';
+
+export interface SummaryAccount {
+  figures: TaskFigures;
+  lines: Line[];
+  unpriced: Map<string, UnpricedCall>;
+}
+
+function quoteOf(use: SummaryModel): Quote {
+  const { input, cacheRead, cacheWrite, output, reasoning } = use;
+  return {
+    requestModel: use.model,
+    responseModel: undefined,
+    provider: use.provider,
+    host: undefined,
+    serviceTier: undefined,
+    usage: { input, cacheRead, cacheWrite, output, reasoning },
+    extras: undefined,
+    calls: use.callsUnknown && input + output > 0 ? 0 : Math.max(0, use.calls - use.errors),
+  };
+}
+
+function priceModel(
+  { callsUnknown: _, ...given }: SummaryModel,
+  quote: Quote,
+  end: number,
+  prices: Prices,
+): { use: ModelUse; totals: Totals } {
+  const isMetered = given.input + given.output > 0;
+  const ours = isMetered ? prices.model(quote, end) : prices.flat(quote, end, quote.calls);
+  const cost = given.cost ?? ours?.cost;
+  const totals = totalsWith({ modelCalls: given.calls, modelErrors: given.errors, modelCost: cost ?? 0 });
+  addUsage(totals, given);
+  totals.unpricedCalls =
+    given.cost === undefined
+      ? cost === undefined && isMetered
+        ? Math.max(1, quote.calls)
+        : 0
+      : given.unpriced;
+  totals.unmeteredCalls = cost === undefined && !isMetered ? quote.calls : given.unmetered;
+  const ratio = ours?.cost ? totals.modelCost / ours.cost : 0;
+  const use = {
+    ...given,
+    provider: given.provider ?? prices.tariff(quote).provider,
+    cost: totals.modelCost,
+    unpriced: totals.unpricedCalls,
+    unmetered: totals.unmeteredCalls,
+    cacheReadCost: given.cacheReadCost ?? Math.floor((ours?.cacheReadCost ?? 0) * ratio),
+    outputCost: given.outputCost ?? Math.floor((ours?.outputCost ?? 0) * ratio),
+  };
+  return { use, totals };
+}
+
+/** Prices what a line gives no cost for, and books all of it in the minute in which the task ended. */
+export function accountFor(summary: TaskSummary, prices: Prices): SummaryAccount {
+  const {
+    key,
+    taskId,
+    traceId,
+    retryOf,
+    dimensions,
+    start,
+    end,
+    outcome,
+    weight,
+    depth,
+    descendants,
+    subagents,
+  } = summary;
+  const ledger = new Ledger(key);
+  const sum = emptyTotals();
+  const unpriced = new Map<string, UnpricedCall>();
+  const book = (detail: Detail, totals: Totals): void => {
+    addTotals(sum, totals);
+    ledger.book(end, dimensions, detail, totals, weight);
+  };
+
+  const models = summary.models.map((given, index) => {
+    const quote = quoteOf(given);
+    const { use, totals } = priceModel(given, quote, end, prices);
+    const detail = { ...NO_DETAIL, model: use.model, provider: use.provider };
+    book(detail, totals);
+    if (given.cost === undefined && totals.unpricedCalls > 0) {
+      unpriced.set(`${key} ${index}`, {
+        kind: 'unpriced',
+        key: `${key} ${index}`,
+        gone: false,
+        traceId: '',
+        taskKey: key,
+        end,
+        dimensions: withDetail(dimensions, detail),
+        usage: quote.usage,
+        quote,
+        weight,
+        task: { end, dimensions, failed: outcome === 'failed' },
+      });
+    }
+    return use;
+  });
+
+  const tools = summary.tools.map((use) => {
+    const cost = use.cost ?? use.calls * (prices.tool(use.tool, end) ?? 0);
+    book(
+      { ...NO_DETAIL, tool: use.tool || undefined },
+      totalsWith({ toolCalls: use.calls, toolErrors: use.errors, toolCost: cost }),
+    );
+    return { ...use, cost };
+  });
+
+  const ending = endingTotals(
+    outcome,
+    costOf(sum),
+    summary.infrastructureCost ?? prices.infrastructure(end - start),
+  );
+  ending.spans = summary.spans;
+  // Where the line left the pricing to us, our own count of unpriced calls stands.
+  if (summary.models.every(({ cost }) => cost !== undefined))
+    ending.unpricedCalls = Math.max(0, summary.unpricedCalls - sum.unpricedCalls);
+  ending.unmeteredCalls = Math.max(0, summary.unmeteredCalls - sum.unmeteredCalls);
+  book(NO_DETAIL, ending);
+
+  const figures = {
+    key,
+    taskId,
+    traceId,
+    retryOf,
+    dimensions,
+    start,
+    end,
+    totals: sum,
+    depth,
+    descendants,
+    models,
+    tools,
+    subagents,
+  };
+  return summary.retracted
+    ? { figures, lines: [], unpriced: new Map() }
+    : { figures, lines: ledger.lines, unpriced };
+}
