@@ -1,10 +1,31 @@
 import { PbfReader } from 'pbf';
 import { Undecodable } from './batch.ts';
+import { Recent } from './recent.ts';
 
 export const VARINT = 0;
 export const FIXED64 = 1;
 export const BYTES = 2;
 export const FIXED32 = 5;
+
+const HEX_DIGITS = Buffer.from('0123456789abcdef');
+const DIGITS_OF_8 = Array.from({ length: 16 }, () => 0);
+const DIGITS_OF_16 = Array.from({ length: 32 }, () => 0);
+
+/** An id of zeros alone is none. For so few bytes, this is faster than `toString('hex')`. */
+function hexOf(bytes: Buffer, start: number, end: number): string {
+  const digits = end - start === 8 ? DIGITS_OF_8 : DIGITS_OF_16;
+  let bits = 0;
+  for (let at = start, digit = 0; at < end; at++) {
+    const byte = bytes[at] as number;
+    bits |= byte;
+    digits[digit++] = HEX_DIGITS[byte >> 4] as number;
+    digits[digit++] = HEX_DIGITS[byte & 15] as number;
+  }
+  return bits === 0 ? '' : String.fromCharCode(...digits);
+}
+
+const ids = new Recent(hexOf);
+const texts = new Recent((bytes, start, end) => bytes.toString('utf8', start, end));
 
 /** A protobuf reader that checks what pbf takes on trust: wire types, and that a field ends inside its message. */
 export class Wire extends PbfReader {
@@ -46,7 +67,19 @@ export class Wire extends PbfReader {
   }
 
   text(parentEnd: number): string {
-    return this.bytes.toString('utf8', this.over(parentEnd), this.pos);
+    return texts.get(this, this.over(parentEnd), this.pos);
+  }
+
+  /** Steps over text whose bounds the caller has checked. */
+  textUpTo(start: number, end: number): string {
+    this.pos = end;
+    return texts.get(this, start, end);
+  }
+
+  /** An id of the wrong size is none. */
+  id(parentEnd: number, size: 8 | 16): string {
+    const start = this.over(parentEnd);
+    return this.pos - start === size ? ids.get(this, start, this.pos) : '';
   }
 
   pass(parentEnd: number): void {

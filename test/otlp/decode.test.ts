@@ -1,9 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
+import { PbfWriter } from 'pbf';
 import { describe, expect, test } from 'vitest';
 import { MAX_SPANS } from '../../src/otlp/batch.ts';
 import { decodeTraces, Undecodable } from '../../src/otlp/decode.ts';
+import { decodePlainly } from '../support/plain-protobuf.ts';
 import { ROOT } from '../support/process.ts';
 import { otlpJson, otlpProtobuf, otlpRequest, span, T0, task } from '../support/spans.ts';
 
@@ -139,6 +142,69 @@ test.each(['otel-openai', 'vercel-ai-7', 'py-otel-openai'])(
     expect(byId(binary)).toEqual(byId(lines.flatMap((line) => fromJson(line))));
   },
 );
+
+describe('the protobuf decoder agrees with a plain one', () => {
+  const captures = join(ROOT, 'test/fixtures/captures');
+  const WANTED = new Set(['gen_ai.usage.input_tokens', 'gen_ai.request.model', 'service.name', 'a', '']);
+  const expectSame = (body) => {
+    for (const wanted of ['all', WANTED])
+      expect(decodeTraces(body, 'protobuf', wanted)).toEqual(decodePlainly(body, wanted));
+  };
+
+  test('on what real SDKs sent', () => {
+    const files = readdirSync(captures, { recursive: true }).filter((file) => file.endsWith('.pb'));
+    expect(files.length).toBeGreaterThan(2);
+    for (const file of files) expectSame(readFileSync(join(captures, file)));
+  });
+
+  test('on names and ids that differ in one byte, at every length and place', () => {
+    const flip = (text, at) => `${text.slice(0, at)}b${text.slice(at + 1)}`;
+    const alike = (length) =>
+      Array.from({ length: 2 * length }, (_, n) =>
+        flip('a'.repeat(length), n % 2 ? n >> 1 : length).slice(0, length),
+      );
+    const names = [...Array.from({ length: 68 }, (_, length) => length), 127, 128, 129].flatMap(alike);
+    const [traceIds, spanIds] = [alike(32), alike(16)];
+    const spans = names.map((name, n) =>
+      span({ name, traceId: traceIds[n % 64], spanId: spanIds[n % 32], attributes: { [name]: name } }),
+    );
+    const body = otlpProtobuf(spans);
+    expect(isDeepStrictEqual(decodeTraces(body, 'protobuf', 'all'), decodePlainly(body))).toBe(true);
+  });
+
+  test('on attributes with their fields in any order, repeated or missing', () => {
+    const field = (number, parts) => {
+      const writer = new PbfWriter();
+      writer.writeBytesField(number, Buffer.concat(parts));
+      return writer.finish();
+    };
+    const string = (number) =>
+      fc
+        .constantFrom('', 'a', 'service.name', 'x'.repeat(200))
+        .map((word) => field(number, [Buffer.from(word)]));
+    const scalar = fc.oneof(
+      string(1),
+      string(7),
+      fc.constantFrom([0x18, 0], [0x18, 0x85, 1], [0x10, 1]).map(Buffer.from),
+    );
+    const value = fc.array(scalar, { maxLength: 2 }).map((parts) => field(2, parts));
+    const attribute = fc.array(fc.oneof(string(1), value, string(3)), { maxLength: 3 });
+    const usual = fc.tuple(string(1), value);
+    const property = fc.property(fc.array(fc.oneof(attribute, usual), { maxLength: 3 }), (all) =>
+      expectSame(
+        field(1, [
+          field(2, [
+            field(
+              2,
+              all.map((parts) => field(9, parts)),
+            ),
+          ]),
+        ]),
+      ),
+    );
+    fc.assert(property, { seed: 3, numRuns: 1000 });
+  });
+});
 
 describe('JSON as other tools write it', () => {
   const spans = task({ error: true });

@@ -30,10 +30,11 @@ function checkRoute({ url = '', method }: IncomingMessage): void {
   if (method !== 'POST') throw new Refusal('wrong_method', `Send traces with POST ${PATH}.`);
 }
 
-function discardBody(request: IncomingMessage): void {
-  request.resume();
-  if (request.complete) return;
-  setTimeout(() => request.complete || request.socket.destroy(), LINGER).unref();
+/** The answer is whole already; ending it closes the connection. */
+function endAfterBody(request: IncomingMessage, response: ServerResponse): void {
+  const timer = setTimeout(() => request.socket.destroy(), LINGER).unref();
+  request.resume().once('end', () => response.end());
+  response.once('close', () => clearTimeout(timer));
 }
 
 export function createHttpProtocol(exports: Exports, tls: TlsOptions | undefined): Protocol {
@@ -54,9 +55,12 @@ export function createHttpProtocol(exports: Exports, tls: TlsOptions | undefined
         'content-type': CONTENT_TYPES[encoding ?? 'json'],
         'content-length': body.length,
         ...HEADERS_BY_STATUS[status],
-        ...(!server.listening && { connection: 'close' }),
+        // A Node.js sender that means to keep its connection dies of an unhandled error if we then reset it.
+        ...(!(server.listening && request.complete) && { connection: 'close' }),
       });
-      response.end(body);
+      if (request.complete) return void response.end(body);
+      response.write(body);
+      endAfterBody(request, response);
     };
     try {
       checkRoute(request);
@@ -73,7 +77,6 @@ export function createHttpProtocol(exports: Exports, tls: TlsOptions | undefined
       reply(200, encodeResponse(partial, encoding));
     } catch (error) {
       const { status, message } = exports.refuse(error);
-      discardBody(request);
       reply(status.http, encodeStatus(status.grpc, message, encoding ?? 'json'));
     }
   }
