@@ -77,7 +77,7 @@ export class Group {
       .catch(() => {});
   }
 
-  async commit(offsets: readonly (TopicPartition & { offset: number })[]): Promise<void> {
+  async commit(offsets: readonly (TopicPartition & { offset: number; metadata: string })[]): Promise<void> {
     const topics = byTopic(offsets.map((entry) => ({ ...entry, offset: String(entry.offset) })));
     await this.#ask('commit offsets for', (coordinator) =>
       coordinator.offsetCommit({ ...this.#member(), groupGenerationId: this.#generation ?? 0, topics }),

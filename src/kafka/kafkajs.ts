@@ -40,7 +40,7 @@ export interface NewTopic {
 }
 
 export type ByTopic<Partition> = { topic: string; partitions: Partition[] }[];
-type Offsets = ByTopic<{ partition: number; offset: string }>;
+type Offsets = ByTopic<{ partition: number; offset: string; metadata?: string | null }>;
 
 /** The calls of one broker. Each throws the first error code in its answer. */
 export interface Broker {

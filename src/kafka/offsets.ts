@@ -4,19 +4,20 @@ import { COORDINATOR_PATIENCE, hasCode, retrying } from './errors.ts';
 import { edgeOffset } from './reader.ts';
 
 /** Absent where the group has committed none. */
-export async function committedOffset(
+export async function readCommit(
   connection: Connection,
   group: string,
   { topic, partition }: TopicPartition,
-): Promise<number | undefined> {
+): Promise<{ offset: number; metadata: string } | undefined> {
   const { responses } = await connection.call(`read the offsets of group ${group}`, async () =>
     (await connection.coordinator('group', group)).offsetFetch({
       groupId: group,
       topics: [{ topic, partitions: [{ partition }] }],
     }),
   );
-  const offset = Number(responses[0]?.partitions[0]?.offset);
-  return offset >= 0 ? offset : undefined;
+  const commit = responses[0]?.partitions[0];
+  const offset = Number(commit?.offset);
+  return offset >= 0 ? { offset, metadata: commit?.metadata ?? '' } : undefined;
 }
 
 /** Kafka refuses this while the group has members. */
@@ -41,7 +42,7 @@ export function startOffset(connection: Connection, group: string, source: Topic
   return retrying(
     COORDINATOR_PATIENCE,
     async () =>
-      (await committedOffset(connection, group, source)) ?? edgeOffset(connection, source, 'earliest'),
+      (await readCommit(connection, group, source))?.offset ?? edgeOffset(connection, source, 'earliest'),
   );
 }
 
@@ -55,7 +56,7 @@ export async function skipHistory(
     try {
       await retrying(COORDINATOR_PATIENCE, async () => {
         const end = await edgeOffset(connection, source, 'latest');
-        if ((await committedOffset(connection, group, source)) !== undefined) return;
+        if (await readCommit(connection, group, source)) return;
         await commitOffset(connection, group, source, end);
       });
     } catch (error) {

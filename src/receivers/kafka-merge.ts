@@ -6,6 +6,7 @@ export class Lane {
   hasMore = true;
   /** The offset before which all has been taken. */
   taken: number;
+  lastTaken: Decoded | undefined;
   /** Last first. `turn` is the earliest span end from that record on, so a stray time delays nothing behind it. */
   #waiting: (Decoded & { turn: number })[] = [];
   #next: number;
@@ -31,7 +32,7 @@ export class Lane {
   }
 
   take(): Decoded | undefined {
-    const record = this.#waiting.pop();
+    const record = (this.lastTaken = this.#waiting.pop());
     this.taken = this.#waiting.at(-1)?.offset ?? this.#next;
     return record;
   }

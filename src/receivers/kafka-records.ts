@@ -14,6 +14,7 @@ const SHOWN_VALUE = / is "(?:[^"\\]|\\.)*"/g;
 
 export interface Decoded {
   offset: number;
+  value: Buffer;
   spans: Span[];
   summaries: TaskSummary[];
 }
@@ -63,7 +64,7 @@ export function decodeRecords(
       fault,
     }: ReturnType<typeof decodeValue> = value ? decodeValue(value, decoding) : empty;
     if (fault !== undefined) letters.push({ topic, partition, offset, reason: fault });
-    if (spans.length + summaries.length > 0) decoded.push({ offset, spans, summaries });
+    if (value && spans.length + summaries.length > 0) decoded.push({ offset, value, spans, summaries });
   }
   return { decoded, letters };
 }

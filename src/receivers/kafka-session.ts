@@ -1,15 +1,15 @@
 import { EventEmitter, once, setMaxListeners } from 'node:events';
 import { MINUTE, SECOND } from '../core/records/time.ts';
 import { Connection, type TopicPartition } from '../kafka/connection.ts';
-import { type OutageLog, pause, persisting } from '../kafka/errors.ts';
+import { COORDINATOR_PATIENCE, type OutageLog, pause, persisting, retrying } from '../kafka/errors.ts';
 import type { Group } from '../kafka/group.ts';
-import { startOffset } from '../kafka/offsets.ts';
 import { Tail } from '../kafka/tail.ts';
+import { bookmarkName, findStart, type Start, witnessOf } from './kafka-bookmarks.ts';
 import { DeadLetters } from './kafka-dead-letters.ts';
 import { Lane, takeInOrder } from './kafka-merge.ts';
 import { type Decoded, decodeRecords } from './kafka-records.ts';
 import type { KafkaReceiverSettings } from './kafka-settings.ts';
-import type { ReceiverContext } from './receiver.ts';
+import type { Bookmark, Bookmarks, ReceiverContext } from './receiver.ts';
 
 const FETCH_WAIT = 5 * SECOND;
 const DELIVERY_SPANS = 5000;
@@ -21,8 +21,8 @@ const LONGEST_HOLD = 15 * MINUTE;
 interface Feed {
   tail: Tail;
   lane: Lane;
-  /** The offsets before which all is durable here, and before which Kafka knows so. */
-  durable: number;
+  durable: Start;
+  /** The offset that the group has. */
   committed: number;
 }
 
@@ -64,10 +64,15 @@ export class Session {
     await this.#delivering;
   }
 
-  /** Never rejects. An offset that is not committed only means that its spans are read, and dropped, again. */
+  /** Never rejects. The group's offsets serve Kafka's tools, and an instance that takes over. */
   async commit(): Promise<void> {
-    const moved = this.#feeds.filter(({ durable, committed }) => durable !== committed);
-    const offsets = moved.map((feed) => ({ feed, ...feed.tail.source, offset: feed.durable }));
+    const moved = this.#feeds.filter(({ durable, committed }) => durable.next !== committed);
+    const offsets = moved.map((feed) => ({
+      feed,
+      ...feed.tail.source,
+      offset: feed.durable.next,
+      metadata: feed.durable.reader,
+    }));
     if (offsets.length === 0) return;
     try {
       await this.#context.group.commit(offsets);
@@ -79,14 +84,17 @@ export class Session {
 
   async #run(sources: TopicPartition[]): Promise<void> {
     const { signal } = this.#stopping;
-    const { counters, log, outages } = this.#context;
+    const { counters, intake, log, outages } = this.#context;
     const onLoss = (offsets: number): void => counters.dropped('deleted_by_kafka', offsets);
     for (const source of sources) {
-      const offset = await this.#persist('offsets', () =>
-        startOffset(this.#connection, this.#settings.group_id, source),
+      const name = bookmarkName(this.#id, source);
+      const start = await this.#persist('offsets', () =>
+        retrying(COORDINATOR_PATIENCE, () =>
+          findStart(this.#connection, this.#settings.group_id, source, intake.bookmarks?.()[name]),
+        ),
       );
-      const tail = new Tail(this.#settings, source, offset, { log, outages, onLoss, signal });
-      this.#feeds.push({ tail, lane: new Lane(offset), durable: offset, committed: -1 });
+      const tail = new Tail(this.#settings, source, start.next, { log, outages, onLoss, signal });
+      this.#feeds.push({ tail, lane: new Lane(start.next), durable: start, committed: -1 });
     }
     for (const feed of this.#feeds) this.#fill(feed).catch((error) => this.#ignoreAbort(error));
     void this.#keepHouse();
@@ -120,18 +128,26 @@ export class Session {
       readable.map(({ lane }) => lane),
       DELIVERY_SPANS,
     );
-    const taken = this.#feeds.map((feed) => ({ feed, offset: feed.lane.taken }));
-    if (records.length > 0) {
-      this.#news.emit('taken');
-      await this.#accept(records);
+    const moved = new Map<Feed, Start>();
+    const bookmarks: Record<string, Bookmark> = {};
+    for (const feed of this.#feeds) {
+      const { tail, lane, durable } = feed;
+      if (lane.taken === durable.next && !lane.lastTaken) continue;
+      const witness = lane.lastTaken ? witnessOf(lane.lastTaken) : durable.witness;
+      const place = { ...durable, next: lane.taken, witness };
+      lane.lastTaken = undefined;
+      moved.set(feed, place);
+      if (witness) bookmarks[bookmarkName(this.#id, tail.source)] = { ...place, witness };
     }
-    for (const { feed, offset } of taken) feed.durable = offset;
-    if (records.length > 0) return;
+    this.#news.emit('taken');
+    if (Object.keys(bookmarks).length > 0) await this.#accept(records, bookmarks);
+    for (const [feed, place] of moved) feed.durable = place;
+    if (moved.size > 0) return;
     this.#context.intake.expect({ name: this.#id, backlog: this.#hasBacklog() });
     await once(this.#news, 'changed', { signal: this.#stopping.signal });
   }
 
-  async #accept(records: readonly Decoded[]): Promise<void> {
+  async #accept(records: readonly Decoded[], bookmarks: Bookmarks): Promise<void> {
     const { signal } = this.#stopping;
     const { intake } = this.#context;
     while (intake.overloaded && !signal.aborted) {
@@ -144,6 +160,7 @@ export class Session {
         spans: records.flatMap(({ spans }) => spans),
         summaries: records.flatMap(({ summaries }) => summaries),
         partition: { name: this.#id, backlog: this.#hasBacklog() },
+        bookmarks,
       }),
     );
   }

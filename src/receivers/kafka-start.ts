@@ -1,4 +1,4 @@
-import { Connection } from '../kafka/connection.ts';
+import { Connection, type TopicPartition } from '../kafka/connection.ts';
 import { checkGroupAccess } from '../kafka/group.ts';
 import { skipHistory } from '../kafka/offsets.ts';
 import { checkReadAccess } from '../kafka/reader.ts';
@@ -12,6 +12,7 @@ export async function openTopics(
   log: Log,
   onGrowth: () => void,
   signal: AbortSignal,
+  hasBookmark: (source: TopicPartition) => boolean = () => false,
 ): Promise<TopicWatch> {
   const watch = new TopicWatch(settings, settings.topics, signal);
   const connection = new Connection(settings);
@@ -21,7 +22,8 @@ export async function openTopics(
     for (const topic of new Set(partitions.map((source) => source.topic)))
       await checkReadAccess(connection, topic);
     await checkGroupAccess(connection, settings.group_id);
-    if (settings.initial_offset === 'latest') await skipHistory(connection, settings.group_id, partitions);
+    const unread = partitions.filter((source) => !hasBookmark(source));
+    if (settings.initial_offset === 'latest') await skipHistory(connection, settings.group_id, unread);
   } finally {
     connection.close();
   }

@@ -1,6 +1,8 @@
+import type { TopicPartition } from '../kafka/connection.ts';
 import { soleConsumer } from '../kafka/consumer-protocol.ts';
 import { OutageLog } from '../kafka/errors.ts';
 import { Group } from '../kafka/group.ts';
+import { bookmarkName } from './kafka-bookmarks.ts';
 import { Session } from './kafka-session.ts';
 import type { KafkaReceiverSettings } from './kafka-settings.ts';
 import { openTopics } from './kafka-start.ts';
@@ -16,10 +18,14 @@ export async function startKafkaReceiver(
   const stopping = new AbortController();
   const outages = new OutageLog(log, `Receiver ${id}`);
   let onGrowth = (): void => {};
-  const watch = await openTopics(settings, log, () => onGrowth(), stopping.signal).catch((error) => {
-    stopping.abort();
-    throw error;
-  });
+  const hasBookmark = (source: TopicPartition): boolean =>
+    bookmarkName(id, source) in (intake.bookmarks?.() ?? {});
+  const watch = await openTopics(settings, log, () => onGrowth(), stopping.signal, hasBookmark).catch(
+    (error) => {
+      stopping.abort();
+      throw error;
+    },
+  );
   let session: Session | undefined;
   /** How many partitions the session reads; -1 on standby. */
   let reading = 0;

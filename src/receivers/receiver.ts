@@ -11,7 +11,20 @@ export interface Delivery {
   summaries?: readonly TaskSummary[];
   /** For input that is ordered within partitions: which one, and whether more of it waits. */
   partition?: Partition;
+  /** For input that can be read again: how far this delivery reaches, by source. They are stored with it. */
+  bookmarks?: Bookmarks;
 }
+
+export interface Bookmark {
+  /** The offset before which all has been delivered. */
+  next: number;
+  /** A record before it, by which the log is known again. */
+  witness: { offset: number; checksum: number };
+  /** Tells this state's commits from those of other members of the group. */
+  reader: string;
+}
+
+export type Bookmarks = Readonly<Record<string, Bookmark>>;
 
 export interface Partition {
   name: string;
@@ -36,6 +49,8 @@ export interface Intake {
   accept(delivery: Delivery): Promise<Receipt>;
   /** Says whether a partition has a backlog. Stream time waits for those that do. */
   expect(partition: Partition): void;
+  /** The latest that are durable. It throws `Unavailable` while they cannot be read. */
+  bookmarks?(): Bookmarks;
 }
 
 export interface ReceiverContext {

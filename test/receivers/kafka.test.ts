@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { javaClient } from '../../scripts/kafka/broker.mjs';
 import { parseConfig } from '../../src/config/load.ts';
 import { deleteBefore } from '../../src/kafka/admin.ts';
-import { committedOffset } from '../../src/kafka/offsets.ts';
+import { readCommit } from '../../src/kafka/offsets.ts';
 import { lineOptionsOf } from '../../src/lines/summary.ts';
 import { startKafkaReceiver } from '../../src/receivers/kafka.ts';
 import { Unavailable } from '../../src/support/errors.ts';
@@ -16,7 +16,7 @@ const PROMPT = 'the-secret-prompt';
 const idsOf = (spans) => spans.map(({ spanId }) => spanId);
 
 /** Starts a receiver whose intake keeps what it is given. `accept` can hold a delivery back or refuse it. */
-async function receive(kafka, options, { accept = () => {} } = {}) {
+async function receive(kafka, options, { accept = () => {}, stored = {} } = {}) {
   const config = parseConfig({
     receivers: {
       kafka: {
@@ -28,14 +28,25 @@ async function receive(kafka, options, { accept = () => {} } = {}) {
     },
   });
   const settings = config.receivers.kafka;
-  const seen = { settings, spans: [], summaries: [], backlogs: [], refused: [], dropped: [], log: [] };
+  const seen = {
+    settings,
+    stored: { ...stored },
+    spans: [],
+    summaries: [],
+    backlogs: [],
+    refused: [],
+    dropped: [],
+    log: [],
+  };
   const intake = (seen.intake = {
     wanted: new Set(),
     lineOptions: lineOptionsOf(config),
     overloaded: false,
     expect: ({ backlog }) => void (seen.backlog = backlog),
-    async accept({ spans, summaries, partition }) {
+    bookmarks: () => seen.stored,
+    async accept({ spans, summaries, partition, bookmarks }) {
       await accept();
+      Object.assign(seen.stored, bookmarks);
       seen.spans.push(...spans);
       seen.summaries.push(...summaries);
       seen.backlogs.push(partition.backlog);
@@ -56,7 +67,8 @@ async function receive(kafka, options, { accept = () => {} } = {}) {
   const connection = kafka.connect();
   return Object.assign(seen, {
     stop: () => receiver.stop(),
-    committed: (topic) => committedOffset(connection, settings.group_id, { topic, partition: 0 }),
+    committed: async (topic) =>
+      (await readCommit(connection, settings.group_id, { topic, partition: 0 }))?.offset,
   });
 }
 
@@ -161,6 +173,61 @@ test('an offset moves only once its spans are durable, and the next start goes o
   const again = await receive(kafka, { topic, group_id: seen.settings.group_id });
   await eventually(() => expect(idsOf(again.spans)).toEqual(idsOf(second)));
 });
+
+/** Reads one record, then a second in the same life. Gives the bookmarks after the first, as a backup has them. */
+async function readTwo(kafka) {
+  const topic = await kafka.createTopic();
+  const spans = [span(), span(), span()];
+  const seen = await receive(kafka, { topic });
+  const copies = [];
+  for (const next of [1, 2]) {
+    await kafka.produce(topic, [otlpProtobuf([spans[next - 1]])]);
+    await eventually(async () => expect(await seen.committed(topic)).toBe(next));
+    copies.push({ ...seen.stored });
+  }
+  await seen.stop();
+  await kafka.produce(topic, [otlpProtobuf([spans[2]])]);
+  return { topic, group_id: seen.settings.group_id, ids: idsOf(spans), backup: copies[0], latest: copies[1] };
+}
+
+test('what is stored with the state decides where reading goes on, whatever the group has', async (context) => {
+  const kafka = await sharedKafka(context);
+  const { topic, group_id, ids, backup, latest } = await readTwo(kafka);
+  const noOffsets = await receive(kafka, { topic, initial_offset: 'latest' }, { stored: latest });
+  await eventually(() => expect(idsOf(noOffsets.spans)).toEqual(ids.slice(2)));
+  const restored = await receive(kafka, { topic, group_id }, { stored: backup });
+  await eventually(() => expect(idsOf(restored.spans)).toEqual(ids.slice(1)));
+});
+
+test('what another instance of the group has read is not read again', async (context) => {
+  const kafka = await sharedKafka(context);
+  const { topic, group_id, latest } = await readTwo(kafka);
+  const other = await receive(kafka, { topic, group_id });
+  await eventually(() => expect(other.spans).toHaveLength(1));
+  await other.stop();
+  const last = span();
+  await kafka.produce(topic, [otlpProtobuf([last])]);
+  const back = await receive(kafka, { topic, group_id }, { stored: latest });
+  await eventually(() => expect(idsOf(back.spans)).toEqual([last.spanId]));
+});
+
+test.for([1, 5])(
+  'a topic that was made anew with %i records is read from its start',
+  async (count, context) => {
+    const kafka = await sharedKafka(context);
+    const { topic, group_id, latest } = await readTwo(kafka);
+    const admin = kafka.stock().admin();
+    await admin.deleteTopics({ topics: [topic] }).finally(() => admin.disconnect());
+    await kafka.createTopic({ name: topic });
+    const spans = Array.from({ length: count }, () => span());
+    await kafka.produce(
+      topic,
+      spans.map((one) => otlpProtobuf([one])),
+    );
+    const seen = await receive(kafka, { topic, group_id }, { stored: latest });
+    await eventually(() => expect(idsOf(seen.spans)).toEqual(idsOf(spans)));
+  },
+);
 
 test('it holds back while the host is overloaded, and says that there is a backlog', async (context) => {
   const kafka = await sharedKafka(context);

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import Database from 'better-sqlite3';
 import { type Config, coreSettingsOf } from '../../config/schema.ts';
 import { Core, type History, type Input } from '../../core/core.ts';
@@ -5,6 +6,7 @@ import type { AnomalyEvent } from '../../core/records/events.ts';
 import type { Output } from '../../core/records/outputs.ts';
 import { MINUTE, SECOND } from '../../core/records/time.ts';
 import { type Dispatch, streamOf } from '../../exporters/record.ts';
+import type { Bookmarks } from '../../receivers/receiver.ts';
 import { decode } from '../../store/codec.ts';
 import { type DataDir, openDatabase } from '../../store/data-dir.ts';
 import { type JournalRecord, readJournal } from '../../store/journal.ts';
@@ -38,12 +40,18 @@ export class Engine {
   readonly #log: Log;
   readonly #database: Database.Database;
   readonly #stores: SqliteStore[] = [];
-  readonly #meta: Meta<{ checkpoint: Checkpoint; history: History; firstMinute: number | undefined }>;
+  readonly #meta: Meta<{
+    checkpoint: Checkpoint;
+    history: History;
+    firstMinute: number | undefined;
+    bookmarks: Bookmarks;
+  }>;
   readonly #outbox: Outbox;
   readonly #core: Core;
   #view: ViewWriter;
   #checkpoint: Checkpoint;
   #position: number;
+  #bookmarks: Bookmarks;
   #firstMinute: number | undefined;
   #notices: Output[] = [];
   #agedAt = Date.now();
@@ -58,6 +66,7 @@ export class Engine {
     this.#checkpoint = this.#meta.get('checkpoint') ?? { position: 0, streamTime: 0, savedAt: 0 };
     this.#firstMinute = this.#meta.get('firstMinute');
     this.#position = this.#checkpoint.position;
+    this.#bookmarks = this.#meta.get('bookmarks') ?? {};
     this.#outbox = new Outbox(this.#database);
     this.#view = createViewWriter(this.#database, config);
     this.#core = new Core(coreSettingsOf(config), {
@@ -83,6 +92,10 @@ export class Engine {
     return this.#firstMinute;
   }
 
+  get bookmarks(): Bookmarks {
+    return this.#bookmarks;
+  }
+
   get checkpoint(): Checkpoint {
     return this.#checkpoint;
   }
@@ -99,7 +112,14 @@ export class Engine {
   /** Says whether there was any output, as does `tick`. */
   apply({ position, body }: JournalRecord): boolean {
     this.#position = position;
-    return this.#process(decode<Input>(body));
+    const { bookmarks, ...input } = decode<Input & { bookmarks?: Bookmarks }>(body);
+    if (bookmarks) {
+      const next = { ...this.#bookmarks, ...bookmarks };
+      // A write that was reported as failed may have reached the journal, and then it is there twice.
+      if (isDeepStrictEqual(next, this.#bookmarks)) return false;
+      this.#bookmarks = next;
+    }
+    return this.#process(input);
   }
 
   /** A tick needs no journal: if it is lost, so is all that came of it. */
@@ -165,6 +185,7 @@ export class Engine {
     if (savedAt - this.#prunedAt >= MINUTE && !this.#view.prune(streamTime)) this.#prunedAt = savedAt;
     this.#checkpoint = { position: this.#position, streamTime, savedAt };
     this.#meta.set('checkpoint', this.#checkpoint);
+    this.#meta.set('bookmarks', this.#bookmarks);
     this.#meta.set('firstMinute', this.#firstMinute);
     this.#database.exec('commit');
     this.#outbox.markCommitted();

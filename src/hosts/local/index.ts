@@ -4,7 +4,7 @@ import { createSpanReader, type SpanReader } from '../../core/genai/index.ts';
 import { SECOND } from '../../core/records/time.ts';
 import type { Item } from '../../core/topology.ts';
 import { type LineOptions, lineOptionsOf } from '../../lines/summary.ts';
-import type { Delivery, Intake, Partition, Receipt } from '../../receivers/receiver.ts';
+import type { Bookmarks, Delivery, Intake, Partition, Receipt } from '../../receivers/receiver.ts';
 import { claimDataDir, type DataDir, dataDirAt } from '../../store/data-dir.ts';
 import { Failure, messageOf, Unavailable } from '../../support/errors.ts';
 import type { Host, HostContext, HostStatus } from '../host.ts';
@@ -71,12 +71,16 @@ class LocalHost implements Host, Intake {
     if (this.overloaded) throw new Unavailable(this.#trouble ?? 'burnline is overloaded; try again.');
     this.#lastInputAt = Date.now();
     const { items, acknowledge } = admit(delivery, this.#reader, this.#lastInputAt);
-    await this.#append(items, delivery.partition);
+    await this.#append(items, delivery);
     return acknowledge(this.#context.counters);
   }
 
   expect(partition: Partition): void {
     this.#run?.expect(partition);
+  }
+
+  bookmarks(): Bookmarks {
+    return this.#current().bookmarks;
   }
 
   async submit(items: readonly Item[]): Promise<void> {
@@ -112,11 +116,15 @@ class LocalHost implements Host, Intake {
     this.#release();
   }
 
-  async #append(items: readonly Item[], partition?: Partition): Promise<void> {
-    const run = this.#run;
-    if (!run) throw new Unavailable(this.#trouble ?? 'burnline is stopping.');
+  #current(): Run {
+    if (!this.#run) throw new Unavailable(this.#trouble ?? 'burnline is stopping.');
+    return this.#run;
+  }
+
+  async #append(items: readonly Item[], delivery?: Delivery): Promise<void> {
+    const run = this.#current();
     try {
-      await run.append(items, partition);
+      await run.append(items, delivery);
     } catch (error) {
       throw new Unavailable(this.#report(error));
     }

@@ -2,7 +2,7 @@ import type { Config } from '../../config/schema.ts';
 import type { Item } from '../../core/topology.ts';
 import { SECOND } from '../../core/records/time.ts';
 import { createRoutes, type Route } from '../../exporters/index.ts';
-import type { Partition } from '../../receivers/receiver.ts';
+import type { Bookmarks, Delivery, Partition } from '../../receivers/receiver.ts';
 import { encode } from '../../store/codec.ts';
 import type { DataDir } from '../../store/data-dir.ts';
 import { Journal } from '../../store/journal.ts';
@@ -23,6 +23,8 @@ const readersOf = (routes: readonly Route[]): Reader[] => routes.map(({ id, stre
 export class Run {
   /** Items that are taken and not yet processed. */
   backlog = 0;
+  /** The latest in the journal or the state. */
+  bookmarks: Bookmarks = {};
   lastCommit: Omit<Commit, 'notices'> = { position: 0, streamTime: 0, savedAt: 0, outbox: {} };
   /** Resolves when the engine or the journal cannot write. */
   readonly failed: Promise<Error>;
@@ -48,6 +50,7 @@ export class Run {
     const routes = this.#createRoutes(config);
     const recovered = await this.#thread.calls.recover(readersOf(routes));
     const { position, streamTime, stoppedAt } = recovered;
+    this.bookmarks = recovered.bookmarks;
     this.#open.reset(recovered.openAnomalies);
     this.#clock = new StreamClock(streamTime);
     this.#journal = new Journal(dir.journal, position);
@@ -67,17 +70,18 @@ export class Run {
   }
 
   /** Resolves once the items are in the journal. */
-  async append(items: readonly Item[], partition?: Partition): Promise<void> {
+  async append(items: readonly Item[], { partition, bookmarks }: Partial<Delivery> = {}): Promise<void> {
     const wall = Date.now();
     this.#clock.observe(items, wall, partition);
-    if (items.length === 0) return;
+    if (items.length === 0 && !bookmarks) return;
     // The encoder's result is a view of a large buffer, all of which would be copied to the engine's thread.
-    const body = new Uint8Array(encode({ time: this.#clock.now(wall), items }));
+    const body = new Uint8Array(encode({ time: this.#clock.now(wall), items, bookmarks }));
     const release = (): void => void (this.backlog -= items.length);
     this.backlog += items.length;
     try {
       const record = await this.#journal?.append(body);
       if (!record) throw new Error('the journal is closed');
+      if (bookmarks) this.bookmarks = { ...this.bookmarks, ...bookmarks };
       this.#thread.calls.apply(record).then(release, release);
     } catch (error) {
       release();

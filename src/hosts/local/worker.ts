@@ -5,6 +5,7 @@ import type { Config } from '../../config/schema.ts';
 import type { AnomalyEvent } from '../../core/records/events.ts';
 import { SECOND } from '../../core/records/time.ts';
 import type { Dispatch } from '../../exporters/record.ts';
+import type { Bookmarks } from '../../receivers/receiver.ts';
 import { dataDirAt } from '../../store/data-dir.ts';
 import type { JournalRecord } from '../../store/journal.ts';
 import type { Reader, Unsent } from '../../store/outbox.ts';
@@ -32,6 +33,7 @@ export interface Recovered extends Checkpoint {
   /** The last moment, by the wall clock, at which the engine is known to have run before; 0 if it never has. */
   stoppedAt: number;
   openAnomalies: AnomalyEvent[];
+  bookmarks: Bookmarks;
 }
 
 export interface HostCalls {
@@ -63,7 +65,12 @@ const calls: EngineCalls = {
     engine.setReaders(readers);
     await engine.recover();
     commit();
-    return { ...engine.checkpoint, stoppedAt, openAnomalies: engine.openAnomalies() };
+    return {
+      ...engine.checkpoint,
+      stoppedAt,
+      openAnomalies: engine.openAnomalies(),
+      bookmarks: engine.bookmarks,
+    };
   },
   apply(record) {
     engine.apply(record);
