@@ -141,18 +141,21 @@ export class Rig {
     return instance;
   }
 
-  /** Resolves once they have shared the work and their views are fresh. */
   async start(count) {
     const added = await Promise.all(Array.from({ length: count }, async () => (await this.add()).start()));
-    await until(async () => {
-      for (const instance of this.running) {
+    await this.settled();
+    return added;
+  }
+
+  /** Resolves once these instances are the whole cluster, and their views are fresh. */
+  settled(members = this.running) {
+    return until(async () => {
+      for (const instance of members) {
         const instances = [...instance.log.matchAll(/instances=(\d+)/g)].at(-1)?.[1];
         const { behind } = await instance.get('/v1/status');
-        if (Number(instances) !== this.running.length || behind)
-          throw new Error(`Not settled:\n${instance.log}`);
+        if (Number(instances) !== members.length || behind) throw new Error(`Not settled:\n${instance.log}`);
       }
     });
-    return added;
   }
 
   async close() {

@@ -11,7 +11,7 @@ import { Connection } from '../../src/kafka/connection.ts';
 import { Transactions } from '../../src/kafka/transactions.ts';
 import { partitionOfKey } from '../../src/kafka/writer.ts';
 import { runReport } from '../../src/view/report.ts';
-import { inBatches, otlpProtobuf, span, stormSteps, T0, traffic } from '../../test/support/spans.ts';
+import { inBatches, otlpProtobuf, seeded, span, stormSteps, T0, traffic } from '../../test/support/spans.ts';
 import { Rig, until } from './rig.ts';
 
 const INPUT_PARTITIONS = 3;
@@ -98,10 +98,14 @@ export async function checkView(instance, expected, resent = 0) {
 export class Trial {
   /** Spans that were sent again after an error, and so may have arrived twice. */
   resent = 0;
+  random = seeded('faults');
   #connection;
   #transactions;
+  #turn = 0;
 
-  constructor(brokers, minutes, cluster) {
+  constructor(kafka, minutes, cluster) {
+    const { brokers } = kafka;
+    this.kafka = kafka;
     this.spans = fleet(minutes);
     this.rig = new Rig(brokers, cluster, (id) => ({
       ...RULES,
@@ -116,23 +120,23 @@ export class Trial {
   }
 
   /**
-   * Sends a minute of spans every `pace()` milliseconds: in turn keyed by trace, with no key, and by OTLP. The
-   * cuts lie in mid-minute, so that the seconds which stream time adds while it waits make no span late.
+   * Sends the spans a minute at a time, and starts a fault with each share of them. Gives the faults' results.
+   * The cuts lie in mid-minute, so that the seconds which stream time adds while it waits make no span late.
    */
-  async feed(pace) {
-    const minutes = groupBy(this.spans, ({ end }) => Math.floor((end - 25 * SECOND) / MINUTE));
-    const ways = [this.#sendKeyed, this.#sendUnkeyed, this.#sendOtlp];
-    let turn = 0;
-    for (const [minute, spans] of minutes) {
-      await until(() =>
-        ways[minute % ways.length].call(this, spans, turn++).catch((error) => {
-          this.resent += spans.length;
-          this.#transactions = undefined;
-          throw error;
-        }),
-      );
-      await sleep(pace());
+  async run(faults) {
+    const minutes = [...groupBy(this.spans, ({ end }) => Math.floor((end - 25 * SECOND) / MINUTE)).values()];
+    const results = [];
+    for (const [index, fault] of faults.entries()) {
+      const share = minutes.splice(0, Math.ceil(minutes.length / (faults.length - index)));
+      const trouble = sleep(this.random() * SECOND).then(() => fault(this));
+      for (const [sent, spans] of share.entries()) {
+        await this.#send(spans);
+        // The share is spun out, so that spans keep coming for as long as the fault lasts.
+        await Promise.race([trouble, sleep((15 * SECOND) / (share.length - sent))]);
+      }
+      results.push(await trouble);
     }
+    return results;
   }
 
   /** Throws at the first difference from the replay. Gives what it compared. */
@@ -176,20 +180,30 @@ export class Trial {
     await this.rig.close();
   }
 
+  /** In turn keyed by trace, with no key, and by OTLP. */
+  async #send(spans) {
+    const way = [this.#sendKeyed, this.#sendUnkeyed, this.#sendOtlp][this.#turn++ % 3];
+    await until(() =>
+      way.call(this, spans).catch((error) => {
+        this.resent += spans.length;
+        this.#transactions = undefined;
+        throw error;
+      }),
+    );
+  }
+
   #sendKeyed(spans) {
     const traces = [...groupBy(spans, ({ traceId }) => traceId)];
     return this.#produce(traces.map(([key, own]) => [partitionOfKey(key, INPUT_PARTITIONS), key, own]));
   }
 
-  #sendUnkeyed(spans, turn) {
-    return this.#produce(
-      inBatches(spans, 20).map((own, index) => [(turn + index) % INPUT_PARTITIONS, null, own]),
-    );
+  #sendUnkeyed(spans) {
+    return this.#produce(inBatches(spans, 20).map((own, index) => [index % INPUT_PARTITIONS, null, own]));
   }
 
-  async #sendOtlp(spans, turn) {
+  async #sendOtlp(spans) {
     const { running } = this.rig;
-    const response = await running[Math.floor(turn / 3 + turn) % running.length].send(
+    const response = await running[Math.floor(this.random() * running.length)].send(
       otlpProtobuf(spans),
       2000,
     );

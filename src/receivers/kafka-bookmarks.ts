@@ -13,16 +13,22 @@ export type Start = Omit<Bookmark, 'witness'> & Partial<Bookmark>;
 export const bookmarkName = (receiver: string, source: TopicPartition): string =>
   `${receiver}/${nameOf(source)}`;
 
+export function parseBookmarkName(name: string): { receiver: string; source: TopicPartition } {
+  const parts = name.split('/');
+  const [topic = '', partition] = parts.splice(-2);
+  return { receiver: parts.join('/'), source: { topic, partition: Number(partition) } };
+}
+
 export const witnessOf = ({ offset, value }: Decoded): Bookmark['witness'] => ({
   offset,
   checksum: crc32(value),
 });
 
-/** False where the topic was cut or made anew, so that the bookmark's offsets mean other records. */
-async function holds(
+/** False where the topic was cut or made anew, so that stored offsets mean other records. */
+export async function holds(
   connection: Connection,
   source: TopicPartition,
-  { witness }: Bookmark,
+  witness: Bookmark['witness'],
 ): Promise<boolean> {
   const { records, reset, next } = await fetchFrom(connection, source, witness.offset, 0);
   if (reset) return next > witness.offset;
@@ -38,7 +44,7 @@ export async function findStart(
   bookmark: Bookmark | undefined,
 ): Promise<Start> {
   const commit = await readCommit(connection, group, source);
-  if (bookmark && (await holds(connection, source, bookmark))) {
+  if (bookmark && (await holds(connection, source, bookmark.witness))) {
     const wasMoved = commit && commit.offset > bookmark.next && commit.metadata !== bookmark.reader;
     return wasMoved ? { ...bookmark, next: commit.offset } : bookmark;
   }

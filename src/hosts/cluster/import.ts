@@ -11,6 +11,8 @@ import type { OutgoingRecord } from '../../kafka/kafkajs.ts';
 import { fetchFrom } from '../../kafka/reader.ts';
 import { Transactions } from '../../kafka/transactions.ts';
 import type { Write } from '../../kafka/writer.ts';
+import { parseBookmarkName } from '../../receivers/kafka-bookmarks.ts';
+import type { Bookmarks } from '../../receivers/receiver.ts';
 import { decode } from '../../store/codec.ts';
 import { claimDataDir, type DataDir, dataDirAt, openDatabase } from '../../store/data-dir.ts';
 import { Outbox } from '../../store/outbox.ts';
@@ -21,7 +23,7 @@ import { type Checkpoint, Engine } from '../local/engine.ts';
 import { checkpointRecord, partKey, timerRecord, valueKey } from './changelog.ts';
 import { toParts } from './format.ts';
 import { type OutputContents, toParcel } from './parcels.ts';
-import { type ClusterConfig, ownSources, stageJobs } from './plan.ts';
+import { type ClusterConfig, type JobSpec, ownSources, receiverSource, stageJobs } from './plan.ts';
 import type { ClusterSettings } from './settings.ts';
 import { prepareCluster } from './setup.ts';
 import type { SourceCheckpoint } from './source-job.ts';
@@ -32,6 +34,8 @@ import { bindView, hasLocalState } from './view-store.ts';
 /** The key of a row or a timer is the key of its operator, or begins with that and this. */
 const ROW_SEPARATOR = '\u001e';
 const TRANSACTION_BYTES = 8 * 2 ** 20;
+
+type Settled = Checkpoint & { bookmarks: Bookmarks };
 
 /** The changelog writes that put each row and timer of a stage on the shard of its key. */
 export function* stateWrites(
@@ -81,13 +85,21 @@ function standingOutputs(database: Database): Output[] {
   ];
 }
 
-function checkpointWrites(cluster: ClusterSettings, { streamTime: time, savedAt }: Checkpoint): Write[] {
-  const stage: StageCheckpoint = { cursor: { resume: 0, read: 0 }, time, senders: new Map() };
-  const source: SourceCheckpoint = { offset: 0, time, savedAt };
-  return [...stageJobs(cluster), ...ownSources(cluster)].map(({ kind, name, changelog }) => ({
+function checkpointWrites(config: ClusterConfig, { streamTime: time, savedAt, bookmarks }: Settled): Write[] {
+  const { cluster } = config.service;
+  const write = ({ name, changelog }: JobSpec, checkpoint: StageCheckpoint | SourceCheckpoint): Write => ({
     ...changelog,
-    records: [checkpointRecord(name, kind === 'stage' ? stage : source)],
-  }));
+    records: [checkpointRecord(name, checkpoint)],
+  });
+  const stage: StageCheckpoint = { cursor: { resume: 0, read: 0 }, time, senders: new Map() };
+  return [
+    ...stageJobs(cluster).map((job) => write(job, stage)),
+    ...ownSources(cluster).map((job) => write(job, { offset: 0, time, savedAt })),
+    ...Object.entries(bookmarks).map(([name, { next, witness }]) => {
+      const { receiver, source } = parseBookmarkName(name);
+      return write(receiverSource(cluster, receiver, source), { offset: next, witness, time, savedAt });
+    }),
+  ];
 }
 
 async function hasRun(connection: Connection, cluster: ClusterSettings): Promise<boolean> {
@@ -103,7 +115,8 @@ async function hasRun(connection: Connection, cluster: ClusterSettings): Promise
 }
 
 /** Gives the number of rows and timers. The checkpoints go last, so a run that is cut short can be repeated. */
-async function upload(database: Database, cluster: ClusterSettings, checkpoint: Checkpoint): Promise<number> {
+async function upload(database: Database, config: ClusterConfig, checkpoint: Settled): Promise<number> {
+  const { cluster } = config.service;
   await prepareCluster(cluster);
   const connection = new Connection(cluster);
   try {
@@ -128,7 +141,7 @@ async function upload(database: Database, cluster: ClusterSettings, checkpoint: 
     }
     const standing: OutputContents = { carried: standingOutputs(database) };
     const parcel = toParcel({ topic: topicOf(cluster, 'events'), partition: 0 }, 'import', standing);
-    await transactions.commit([...writes, parcel, ...checkpointWrites(cluster, checkpoint)]);
+    await transactions.commit([...writes, parcel, ...checkpointWrites(config, checkpoint)]);
     return count;
   } finally {
     connection.close();
@@ -136,12 +149,12 @@ async function upload(database: Database, cluster: ClusterSettings, checkpoint: 
 }
 
 /** Handles what the journal still holds. */
-async function settle(dir: DataDir, config: ClusterConfig, log: Log): Promise<Checkpoint> {
+async function settle(dir: DataDir, config: ClusterConfig, log: Log): Promise<Settled> {
   const engine = new Engine(dir, config, log);
   try {
     const { savedAt } = engine.checkpoint;
     await engine.recover();
-    return { ...engine.commit(), savedAt };
+    return { ...engine.commit(), savedAt, bookmarks: engine.bookmarks };
   } finally {
     engine.close();
   }
@@ -161,7 +174,7 @@ export async function importLocalState(config: ClusterConfig, log: Log): Promise
         `Records still wait for ${unsent.map(([id]) => id).join(', ')}. Run without service.cluster until they are sent.`,
       );
     }
-    const count = await upload(database, config.service.cluster, checkpoint);
+    const count = await upload(database, config, checkpoint);
     database.transaction(() => {
       bindView(database, config, checkpoint.streamTime);
       database.exec('drop table state; drop table timers; drop table meta');

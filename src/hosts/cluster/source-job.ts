@@ -8,8 +8,10 @@ import { edgeOffset } from '../../kafka/reader.ts';
 import type { ConnectionSettings } from '../../kafka/settings.ts';
 import { Tail } from '../../kafka/tail.ts';
 import { lineOptionsOf } from '../../lines/summary.ts';
+import { holds, witnessOf } from '../../receivers/kafka-bookmarks.ts';
 import { DeadLetters } from '../../receivers/kafka-dead-letters.ts';
 import { decodeRecords } from '../../receivers/kafka-records.ts';
+import type { Bookmark } from '../../receivers/receiver.ts';
 import { StreamClock } from '../clock.ts';
 import { admit } from '../intake.ts';
 import { restore } from './changelog.ts';
@@ -30,12 +32,14 @@ const STEP_ITEMS = 10_000;
 
 export interface SourceCheckpoint {
   offset: number;
+  witness?: Bookmark['witness'] | undefined;
   time: number;
   savedAt: number;
 }
 
 interface Batch {
   items: Item[];
+  witness?: Bookmark['witness'] | undefined;
   /** Counts them, once they are committed. */
   acknowledge?(): void;
 }
@@ -43,7 +47,7 @@ interface Batch {
 /** How the records of one kind of topic become items. */
 interface Feed {
   settings: ConnectionSettings;
-  firstOffset(): Promise<number>;
+  findStart(saved: SourceCheckpoint | undefined): Promise<number>;
   read(records: readonly KafkaRecord[], wall: number): Promise<Batch>;
   advance(offset: number): void;
 }
@@ -52,7 +56,7 @@ function ownFeed({ input }: SourceSpec, context: JobContext): Feed {
   const { config, counters } = context.workshop;
   return {
     settings: config.service.cluster,
-    firstOffset: () => edgeOffset(context.connection, input, 'earliest'),
+    findStart: async (saved) => saved?.offset ?? edgeOffset(context.connection, input, 'earliest'),
     read: async (records) => ({ items: readItems(records, counters) }),
     advance: purger(context, input),
   };
@@ -66,7 +70,10 @@ function receiverFeed({ input, receiver }: SourceSpec, context: JobContext): Fee
   const deadLetters = new DeadLetters(id, settings.dead_letter_topic, connection, workshop);
   return {
     settings,
-    firstOffset: () => startOffset(connection, settings.group_id, input),
+    async findStart(saved) {
+      const isSound = saved && (!saved.witness || (await holds(connection, input, saved.witness)));
+      return isSound ? saved.offset : startOffset(connection, settings.group_id, input);
+    },
     async read(records, wall) {
       const { config, reader, counters } = workshop;
       const decoding = {
@@ -79,7 +86,12 @@ function receiverFeed({ input, receiver }: SourceSpec, context: JobContext): Fee
       const summaries = decoded.flatMap((record) => record.summaries);
       const { items, acknowledge } = admit({ receiver: id, spans, summaries }, reader, wall);
       await deadLetters.send(letters);
-      return { items, acknowledge: () => records.length > 0 && acknowledge(counters) };
+      const last = decoded.at(-1);
+      return {
+        items,
+        witness: last && witnessOf(last),
+        acknowledge: () => records.length > 0 && acknowledge(counters),
+      };
     },
     advance: offsetMirror(context, connection, settings.group_id, input),
   };
@@ -87,11 +99,8 @@ function receiverFeed({ input, receiver }: SourceSpec, context: JobContext): Fee
 
 export async function openSourceJob(spec: SourceSpec, context: JobContext): Promise<Job> {
   const feed = spec.receiver === undefined ? ownFeed(spec, context) : receiverFeed(spec, context);
-  let last = (await restore<SourceCheckpoint>(context)) ?? {
-    offset: await feed.firstOffset(),
-    time: 0,
-    savedAt: 0,
-  };
+  const saved = await restore<SourceCheckpoint>(context);
+  let last: SourceCheckpoint = { time: 0, savedAt: 0, ...saved, offset: await feed.findStart(saved) };
   const tail = new Tail(feed.settings, spec.input, last.offset, context);
   let clock = new StreamClock(last.time);
   let asOf = 0;
@@ -120,7 +129,8 @@ export async function openSourceJob(spec: SourceSpec, context: JobContext): Prom
     if (from > 0 && silence > SHORTEST_GAP)
       stamped.unshift(...stampItems([{ kind: 'gap', from, to: from + silence }], from, from));
     if (caughtUp) asOf = wall;
-    last = { offset: tail.position, time, savedAt: wall };
+    const witness = batches.findLast((batch) => batch.witness)?.witness ?? last.witness;
+    last = { offset: tail.position, witness, time, savedAt: wall };
     return {
       writes: forward(context.workshop, spec.name, 'tasks', stamped, { time, asOf, caughtUp }),
       checkpoint: last,

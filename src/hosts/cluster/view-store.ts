@@ -4,9 +4,11 @@ import type { Output } from '../../core/records/outputs.ts';
 import { MINUTE } from '../../core/records/time.ts';
 import { type Dispatch, type Exportable, streamOf } from '../../exporters/record.ts';
 import { dataDirAt, openDatabase } from '../../store/data-dir.ts';
+import { Meta } from '../../store/meta.ts';
 import { Outbox, type Reader } from '../../store/outbox.ts';
 import { Failure } from '../../support/errors.ts';
 import { createViewWriter, type ViewWriter } from '../../view/writer.ts';
+import type { Checkpoint } from '../local/engine.ts';
 import { isNotice } from '../notices.ts';
 import type { Cursor, OutputContents } from './parcels.ts';
 import type { ClusterConfig } from './plan.ts';
@@ -17,15 +19,9 @@ export interface ViewCommit {
   outbox: Record<string, number>;
 }
 
-const hasTable = (database: Database, name: string): boolean =>
-  database.prepare('select 1 from sqlite_master where name = ?').get(name) !== undefined;
-
 /** Whether the database holds the state of a local instance that has seen spans. */
 export function hasLocalState(database: Database): boolean {
-  return (
-    hasTable(database, 'meta') &&
-    database.prepare('select 1 from meta where stream_time > 0').get() !== undefined
-  );
+  return Boolean(new Meta<{ checkpoint: Checkpoint }>(database).get('checkpoint')?.streamTime);
 }
 
 /** Ties the view to one cluster, and gives the stream time that it has reached. */
