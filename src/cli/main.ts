@@ -1,40 +1,13 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module';
-import { Command, CommanderError } from 'commander';
-import { Failure, UsageError } from '../support/errors.ts';
+import { CommanderError } from 'commander';
+import { Failure, messageOf, UsageError } from '../support/errors.ts';
 import { printable } from '../support/terminal.ts';
-import { addAnomaliesCommands } from './anomalies.ts';
-import { addClusterCommands } from './cluster.ts';
-import { addDemoCommands } from './demo.ts';
-import { addExportersCommands } from './exporters.ts';
-import { addImportCommands } from './import.ts';
-import { addInspectCommands } from './inspect.ts';
-import { addReplayCommands } from './replay.ts';
-import { addReportCommands } from './report.ts';
-import { addRunCommands } from './run.ts';
-import { addSteerCommands } from './steer.ts';
-import { addTestCommands } from './test.ts';
+import { createProgram } from './program.ts';
 
-const program = new Command('burnline')
-  .description('Prices GenAI spans, finds cost anomalies in agent fleets and stops runaways.')
-  .version((createRequire(import.meta.url)('../../package.json') as { version: string }).version)
-  .exitOverride();
+/** After an install that ran no scripts, or a change of Node.js. */
+const NO_SQLITE = /Could not locate the bindings file|NODE_MODULE_VERSION/;
 
-for (const add of [
-  addRunCommands,
-  addDemoCommands,
-  addReplayCommands,
-  addReportCommands,
-  addInspectCommands,
-  addImportCommands,
-  addTestCommands,
-  addAnomaliesCommands,
-  addSteerCommands,
-  addExportersCommands,
-  addClusterCommands,
-]) {
-  add(program);
-}
+const program = createProgram();
 
 // A reader that has seen enough, such as `head`, is no error.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
@@ -46,7 +19,13 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
-  else if (error instanceof Failure) {
+  else if (NO_SQLITE.test(messageOf(error))) {
+    process.stderr.write(
+      'burnline: better-sqlite3 has no binary for this Node.js. Where burnline is installed, ' +
+        'run `npm rebuild better-sqlite3`, and allow its install script.\n',
+    );
+    process.exitCode = 1;
+  } else if (error instanceof Failure) {
     for (const line of error.lines) process.stderr.write(`burnline: ${printable(line)}\n`);
     process.exitCode = error instanceof UsageError ? 2 : 1;
   } else throw error;

@@ -1,0 +1,37 @@
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { addAnomaliesCommands } from './anomalies.ts';
+import { addClusterCommands } from './cluster.ts';
+import { addDemoCommands } from './demo.ts';
+import { addExportersCommands } from './exporters.ts';
+import { addImportCommands } from './import.ts';
+import { addInspectCommands } from './inspect.ts';
+import { addReplayCommands } from './replay.ts';
+import { addReportCommands } from './report.ts';
+import { addRunCommands } from './run.ts';
+import { addSteerCommands } from './steer.ts';
+import { addTestCommands } from './test.ts';
+
+export function createProgram(): Command {
+  const program = new Command('burnline')
+    .description('Prices GenAI spans, finds cost anomalies in agent fleets and stops runaways.')
+    .version((createRequire(import.meta.url)('../../package.json') as { version: string }).version)
+    .exitOverride();
+
+  for (const add of [
+    addRunCommands,
+    addDemoCommands,
+    addReplayCommands,
+    addReportCommands,
+    addInspectCommands,
+    addImportCommands,
+    addTestCommands,
+    addAnomaliesCommands,
+    addSteerCommands,
+    addExportersCommands,
+    addClusterCommands,
+  ]) {
+    add(program);
+  }
+  return program;
+}
