@@ -237,12 +237,12 @@ describe('JSON as other tools write it', () => {
     ['former names', each((name, value) => [FORMER[name] ?? name, value])],
     [
       'upper-case ids',
-      each((name, value) => (/Id$/.test(name) && value ? [name, value.toUpperCase()] : undefined)),
+      each((name, value) => (name.endsWith('Id') && value ? [name, value.toUpperCase()] : undefined)),
     ],
     [
       'base64 ids',
       each((name, value) =>
-        /Id$/.test(name) && value ? [name, Buffer.from(value, 'hex').toString('base64')] : undefined,
+        name.endsWith('Id') && value ? [name, Buffer.from(value, 'hex').toString('base64')] : undefined,
       ),
     ],
     [
