@@ -5,7 +5,7 @@ import type { Counters } from '../metrics/counters.ts';
 import type { Delivery, Receipt } from '../receivers/receiver.ts';
 
 /** No sender's clock is this far ahead of ours. */
-const MAX_CLOCK_SKEW = DAY;
+export const MAX_CLOCK_SKEW = DAY;
 
 export interface Admitted {
   items: Item[];

@@ -35,7 +35,7 @@ function quoteOf(use: SummaryModel): Quote {
 }
 
 function priceModel(
-  { callsUnknown: _, ...given }: SummaryModel,
+  given: SummaryModel,
   quote: Quote,
   end: number,
   prices: Prices,
@@ -54,7 +54,10 @@ function priceModel(
   totals.unmeteredCalls = cost === undefined && !isMetered ? quote.calls : given.unmetered;
   const ratio = ours?.cost ? totals.modelCost / ours.cost : 0;
   const use = {
-    ...given,
+    model: given.model,
+    calls: given.calls,
+    errors: given.errors,
+    ...quote.usage,
     provider: given.provider ?? prices.tariff(quote).provider,
     cost: totals.modelCost,
     unpriced: totals.unpricedCalls,

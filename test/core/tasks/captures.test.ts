@@ -49,8 +49,16 @@ describe.each(names.filter((name) => name !== 'py-litellm'))('%s', (name) => {
     const { completed, failed, modelCalls, modelErrors, toolCalls, toolErrors } =
       truth.observableCounts ?? truth;
     expect(accounts.totals).toMatchObject({
-      ...{ tasks: truth.tasks, completed, failed, modelCalls, modelErrors, toolCalls, toolErrors },
-      ...{ unpricedCalls: 0, unmeteredCalls: 0, spans: truth.spans - (accounts.drops.ignored_scope ?? 0) },
+      tasks: truth.tasks,
+      completed,
+      failed,
+      modelCalls,
+      modelErrors,
+      toolCalls,
+      toolErrors,
+      unpricedCalls: 0,
+      unmeteredCalls: 0,
+      spans: truth.spans - (accounts.drops.ignored_scope ?? 0),
     });
     const expected = structuredClone(truth.observable);
     // This count is only on a span that LangChain.js put into another request's trace, and traces are counted apart.

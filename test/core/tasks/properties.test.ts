@@ -47,7 +47,8 @@ function sendInDisorder(spans, random) {
   const accounts = new Accounts(settings);
   const repeats = sent.length - spans.length;
   let patience = 2;
-  for (let largest = random.pick([1, 5, 40]); sent.length > 0;) {
+  const largest = random.pick([1, 5, 40]);
+  while (sent.length > 0) {
     accounts.send(sent.splice(0, random.int(1, largest)));
     // A trace is held only briefly until it has a GenAI span.
     const isHeld =
@@ -60,7 +61,7 @@ function sendInDisorder(spans, random) {
 }
 
 const byKey = (tasks) =>
-  Object.fromEntries(tasks.map(({ revision: _, progressKey: __, at: ___, ...task }) => [task.key, task]));
+  Object.fromEntries(tasks.map((task) => [task.key, { ...task, revision: 0, progressKey: '', at: 0 }]));
 
 test('the ledger and the tasks do not depend on order, batching, repetition, pauses or lost spans', () => {
   const property = fc.property(traffic, fc.nat(), fc.constantFrom(0, 0, 0.2), (tasks, seed, loss) => {

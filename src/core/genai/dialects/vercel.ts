@@ -70,6 +70,6 @@ export const vercel: Dialect = {
       : { role: 'link' };
   },
   cacheOutside: (call) =>
-    passesCountsOn(call.span) && isAnthropicOrBedrock(call) && !/^open/.test(call.route),
-  reasoningOutside: (call) => passesCountsOn(call.span) && isGemini(call) && !/^open/.test(call.route),
+    passesCountsOn(call.span) && isAnthropicOrBedrock(call) && !call.route.startsWith('open'),
+  reasoningOutside: (call) => passesCountsOn(call.span) && isGemini(call) && !call.route.startsWith('open'),
 };

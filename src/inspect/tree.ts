@@ -1,0 +1,155 @@
+// One trace as a tree, with what was counted and why.
+import type { Config } from '../config/schema.ts';
+import { createSpanReader } from '../core/genai/index.ts';
+import { nameOf } from '../core/genai/text.ts';
+import type { Usage } from '../core/records/facts.ts';
+import type { Step } from '../core/records/step.ts';
+import { costOf } from '../core/records/totals.ts';
+import { type Charge, chargesOf } from '../core/tasks/charges.ts';
+import { Outcomes } from '../core/tasks/outcomes.ts';
+import { shapeTrace, type TaskShape, type TraceShape } from '../core/tasks/shapes.ts';
+import { MAX_TRACE_SPANS } from '../core/tasks/trace-log.ts';
+import type { Node } from '../core/tasks/tree.ts';
+import type { Files } from '../files/index.ts';
+import { MAX_CLOCK_SKEW } from '../hosts/intake.ts';
+import { Failure } from '../support/errors.ts';
+import { formatCount, formatTable, plural, printable } from '../support/terminal.ts';
+import { usd } from './finding.ts';
+import { BASES, NO_MODEL } from './trace-survey.ts';
+
+const MAX_INDENTS = 20;
+const NAME_WIDTH = 48;
+
+interface Shown {
+  step: Step;
+  name: string;
+  /** What the reader left out of it, and whether it came again. */
+  remarks: Set<string>;
+}
+
+const shortId = ({ step }: Node): string => step.spanId.slice(-8);
+
+function describeUsage({ input, cacheRead, cacheWrite, output, reasoning }: Usage): string {
+  const parts = (counts: Record<string, number>): string => {
+    const listed = Object.entries(counts).flatMap(([what, count]) =>
+      count > 0 ? `${formatCount(count)} ${what}` : [],
+    );
+    return listed.length > 0 ? ` (${listed.join(', ')})` : '';
+  };
+  return `${formatCount(input)} in${parts({ cached: cacheRead, written: cacheWrite })}, ${formatCount(output)} out${parts({ reasoning })}`;
+}
+
+function describeCharge({ work, totals, failed }: Charge): string {
+  const { model = NO_MODEL, usage, price } = work.meter ?? {};
+  const what =
+    work.role === 'tool'
+      ? `tool ${work.name ?? ''}`
+      : work.isSum
+        ? `sum for ${model}, as nothing below has usage`
+        : `call to ${model}`;
+  return [
+    what,
+    failed && 'failed',
+    usage && describeUsage(usage),
+    price && `${usd(price.cost)} by ${BASES[price.basis]}`,
+    totals.unpricedCalls > 0 && 'UNPRICED',
+    totals.unmeteredCalls > 0 && 'UNMETERED',
+    work.covered && 'its usage is in the sum above',
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
+function describeTask(task: TaskShape, charges: readonly Charge[], outcomes: Outcomes): string {
+  const { agent = '(none)', customer = '(none)' } = task.dimensions;
+  const cost = charges.reduce((sum, { totals }) => sum + costOf(totals), 0);
+  const isPartial = charges.some(({ totals }) => totals.unpricedCalls + totals.unmeteredCalls > 0);
+  const spent = isPartial && cost === 0 ? 'cost unknown' : `${isPartial ? 'at least ' : ''}${usd(cost)}`;
+  const top = task.top ? `at ${shortId(task.top.node)}` : 'with no agent span';
+  return `Task ${top}: agent ${agent}, customer ${customer}, ${outcomes.of(task)}, ${spent}`;
+}
+
+/** A line for each task, and what was made of each span that matters. */
+function explain(trace: TraceShape, outcomes: Outcomes): { tasks: string[]; verdicts: Map<Node, string[]> } {
+  const verdicts = new Map<Node, string[]>();
+  const say = (node: Node, text: string): void =>
+    void verdicts.set(node, [...(verdicts.get(node) ?? []), text]);
+  const counted = new Set<Node>();
+  const tasks = trace.tasks.map((task) => {
+    const charges = chargesOf(trace, task, true, outcomes);
+    if (task.top) say(task.top.node, 'task');
+    for (const { node, name = '' } of task.runs) say(node, `sub-agent ${name}`);
+    for (const charge of charges) {
+      const { node, spans, role } = charge.work;
+      say(node, describeCharge(charge));
+      for (const span of spans) counted.add(span);
+      for (const twin of spans.filter((span) => span !== node))
+        say(twin, `not counted: the same ${role === 'tool' ? 'run' : 'call'} as ${shortId(node)}`);
+    }
+    return describeTask(task, charges, outcomes);
+  });
+  for (const span of trace.leaked.flatMap(({ spans }) => spans)) {
+    counted.add(span);
+    say(span, "not counted: it belongs to another request's trace");
+  }
+  for (const node of trace.nodes) {
+    const { role, meter, parentId } = node.step;
+    if (role === 'agent' && !verdicts.has(node)) say(node, 'the same agent run as above');
+    if (!counted.has(node) && (role === 'model' || (meter?.usage ?? meter?.price)))
+      say(
+        node,
+        meter?.usage
+          ? 'its usage is not counted: the calls below have it'
+          : 'not counted: the calls below are',
+      );
+    if (node.adopted) say(node, 'its parent is missing, so it is placed by its time');
+    else if (!node.parent && parentId !== '') say(node, 'its parent is missing');
+  }
+  return { tasks, verdicts };
+}
+
+async function readTrace(files: Files, config: Config, prefix: string): Promise<Map<string, Shown>> {
+  const reader = createSpanReader(config.processors.genai);
+  const shown = new Map<string, Shown>();
+  const notes = new Set<string>();
+  let traceId: string | undefined;
+  for await (const { spans = [] } of files.read(reader.wanted)) {
+    for (const span of spans) {
+      if (!span.traceId.startsWith(prefix)) continue;
+      if ((traceId ??= span.traceId) !== span.traceId)
+        throw new Failure(`Both ${traceId} and ${span.traceId} begin with ${prefix}. Give more of the id.`);
+      const remarks = new Set<string>();
+      const step = reader.read(span, Date.now() + MAX_CLOCK_SKEW, (reason) => remarks.add(reason));
+      if (!step) notes.add(`Some spans of the trace were left out: ${[...remarks].join(', ')}.`);
+      else if (shown.has(step.spanId)) shown.get(step.spanId)?.remarks.add('it came again, and counts once');
+      else if (shown.size < MAX_TRACE_SPANS)
+        shown.set(step.spanId, { step, name: nameOf(span.name) ?? '', remarks });
+      else notes.add(`Only the first ${formatCount(MAX_TRACE_SPANS)} spans are shown.`);
+    }
+  }
+  if (shown.size === 0)
+    throw new Failure([
+      ...files.problems,
+      ...notes,
+      `No span was read whose trace id begins with ${prefix}.`,
+    ]);
+  files.notes.push(...notes);
+  return shown;
+}
+
+export async function formatTrace(files: Files, config: Config, prefix: string): Promise<string> {
+  const shown = await readTrace(files, config, prefix);
+  const trace = shapeTrace([...shown.values()].map(({ step }) => step));
+  const { tasks, verdicts } = explain(trace, new Outcomes(config.processors.tasks.interruptions));
+  const rows = trace.nodes.map((node) => {
+    const { name, remarks } = shown.get(node.step.spanId) as Shown;
+    const label = name.length > NAME_WIDTH ? `${name.slice(0, NAME_WIDTH - 1)}…` : name;
+    const indent = '  '.repeat(Math.min(node.level, MAX_INDENTS));
+    return [shortId(node), indent + label, [...(verdicts.get(node) ?? []), ...remarks].join('; ')];
+  });
+  const head = [
+    `Trace ${trace.traceId}: ${plural(rows.length, 'span')}, ${plural(tasks.length, 'task')}`,
+    ...tasks,
+  ];
+  return `${head.map(printable).join('\n')}\n\n${formatTable(rows, 3)}`;
+}
