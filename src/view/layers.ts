@@ -1,5 +1,5 @@
 // Spend is stored several times over, so that a query reads the fewest rows that can answer it.
-import { UNBOUNDED_DIMENSIONS } from '../core/records/dimensions.ts';
+import { CALL_DIMENSIONS, UNBOUNDED_DIMENSIONS } from '../core/records/dimensions.ts';
 import { DAY, HOUR, MINUTE } from '../core/records/time.ts';
 
 /** Every time zone's offset is a whole number of these. */
@@ -7,9 +7,6 @@ export const QUARTER = 15 * MINUTE;
 
 /** Coarsest first. */
 export const GRAINS = [DAY, HOUR, QUARTER, MINUTE] as const;
-
-/** These vary inside a task, so they have spend and no tasks. */
-export const CALL_DIMENSIONS: readonly string[] = ['model', 'provider', 'tool', 'subagent'];
 
 /** These do not tell which tasks a row of spend stands for. */
 export const TASKLESS_DIMENSIONS: readonly string[] = [...CALL_DIMENSIONS, ...UNBOUNDED_DIMENSIONS];
@@ -34,9 +31,6 @@ export const CUBES: readonly Cube[] = [
   { id: 3, dimensions: ['agent', 'environment', 'customer'], grains: [DAY, HOUR] },
   EVERYTHING,
 ];
-
-/** Minutes of `EVERYTHING` that are not yet in any other layer. A commit writes only here. */
-export const FRESH_LAYER = 0;
 
 export function layerOf(cube: Cube, grain: number): number {
   return cube.id * 10 + GRAINS.indexOf(grain);

@@ -2,14 +2,13 @@
 import type { Database } from 'better-sqlite3';
 import { IANAZone } from 'luxon';
 import type { Config } from '../config/schema.ts';
-import { UNBOUNDED_DIMENSIONS } from '../core/records/dimensions.ts';
+import { CALL_DIMENSIONS, UNBOUNDED_DIMENSIONS } from '../core/records/dimensions.ts';
 import { toUsd } from '../core/records/money.ts';
 import { floorTo, MINUTE } from '../core/records/time.ts';
 import { emptyTotals, TOTALS_FIELDS } from '../core/records/totals.ts';
 import { bucketBounds } from '../core/rollup/histogram.ts';
 import { dimensionNames } from '../core/settings.ts';
 import { UsageError } from '../support/errors.ts';
-import { CALL_DIMENSIONS } from './layers.ts';
 import { addFigures, type Field, FIELDS, ingredientsOf, type Sums } from './read/figures.ts';
 import { type Group, readCosts, readGroups, WHOLE } from './read/groups.ts';
 import { Calendar, isPeriod, PERIODS } from './read/periods.ts';
@@ -71,8 +70,8 @@ export function runReport(database: Database, config: Config, query: ReportQuery
   const calendar = period && new Calendar(period, timeZone);
   const grouping = { dimensions: by.filter((name) => name !== period), byPeriod: period !== undefined };
   const range = wholeMinutes(query);
-  const { slots, notes } = planSlots(database, boundsOf(range), calendar);
-  const rows = { database, slots, filter };
+  const { notes, ...plan } = planSlots(database, boundsOf(range), calendar);
+  const rows = { database, ...plan, filter };
 
   const needs = ingredientsOf(fields);
   const columns = TOTALS_FIELDS.filter((field) => needs.has(field));
@@ -105,8 +104,8 @@ export function runReport(database: Database, config: Config, query: ReportQuery
 
 export function readDistribution({ database, config }: View, query: Selection): Distribution {
   checkReportQuery(config, query);
-  const { slots } = planSlots(database, boundsOf(wholeMinutes(query)));
-  const costs = readCosts({ database, slots, filter: query.filter ?? {} }, WHOLE)() ?? [];
+  const plan = planSlots(database, boundsOf(wholeMinutes(query)));
+  const costs = readCosts({ database, ...plan, filter: query.filter ?? {} }, WHOLE)() ?? [];
   const buckets = [...costs]
     .sort(([a], [b]) => a - b)
     .map(([bucket, tasks]) => {

@@ -1,6 +1,10 @@
 import type { Database } from 'better-sqlite3';
 import { TOTALS_FIELDS } from '../core/records/totals.ts';
 
+/** Tasks in one row. */
+export const FULL_PACK = 128;
+export const SMALL_PACK = FULL_PACK / 2;
+
 // Tables that are written all the time are ordered by time first, so that a commit touches few pages.
 const TABLES = `
   -- One set of dimension values in one cube.
@@ -15,19 +19,19 @@ const TABLES = `
     layer integer, time integer, key integer, ${TOTALS_FIELDS.map((field) => `${field} integer`).join(', ')},
     costs text not null, primary key (layer, time, key)) without rowid;
 
+  create table if not exists view_fresh (id integer primary key, time integer not null, cells blob not null);
+
   -- Before its horizon, a grain of spend is gone.
   create table if not exists view_horizons (grain integer primary key, time integer not null);
 
+  -- Packs of ended tasks. The times and the cost are bounds: taking a task out leaves them as they are.
   create table if not exists view_tasks (
-    id integer primary key, hour integer not null, ended real not null, cost integer not null,
-    key integer not null, outcome text not null, session text, run text,
-    key_hash integer not null, id_hash integer, trace_hash integer, body blob not null);
-  create index if not exists view_tasks_by_cost on view_tasks (hour, cost, key, ended);
-  create index if not exists view_tasks_by_name on view_tasks (hour, key_hash, id_hash, trace_hash);
+    id integer primary key, first real not null, last real not null, dearest real not null, size integer not null,
+    figures blob not null, names blob not null, body blob not null);
+  create index if not exists view_tasks_by_time on view_tasks (last, id, first, dearest);
+  create index if not exists view_tasks_small on view_tasks (last) where size < ${SMALL_PACK};
 
-  create table if not exists view_running (
-    task text primary key, task_id text, trace_id text, ended real not null, cost integer not null,
-    dimensions text not null, body blob not null);
+  create table if not exists view_running (id integer primary key, body blob not null);
 
   create table if not exists view_unpriced (call text primary key, ended real not null, body blob not null);
   create index if not exists view_unpriced_by_time on view_unpriced (ended);
@@ -70,15 +74,8 @@ export function createTables(database: Database): void {
 }
 
 /** FNV-1a, to find rows through a small index. Whoever looks one up compares the text as well. */
-export function hashOf(text: string): number {
-  let hash = 0x81_1c_9d_c5;
+export function hashOf(text: string, seed = 0): number {
+  let hash = 0x81_1c_9d_c5 ^ (seed << 8);
   for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01_00_01_93);
   return hash | 0;
 }
-
-/** The hours that have tasks, newest first, found with one seek each. */
-export const TASK_HOURS = `
-  task_hours (hour) as (
-    select max(hour) from view_tasks
-    union all
-    select (select max(hour) from view_tasks where hour < task_hours.hour) from task_hours where hour is not null)`;

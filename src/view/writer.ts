@@ -8,9 +8,11 @@ import { AnomalyWriter } from './write/anomalies.ts';
 import { BudgetWriter } from './write/budgets.ts';
 import { Keys } from './write/keys.ts';
 import { Pruner } from './write/retention.ts';
+import { RunningWriter } from './write/running.ts';
 import { SeriesWriter } from './write/series.ts';
 import { SpendWriter } from './write/spend.ts';
 import { TaskWriter } from './write/tasks.ts';
+import { UnpricedWriter } from './write/unpriced.ts';
 
 /** Fills the view. The caller owns the transaction, and gives each output exactly once. */
 export interface ViewWriter {
@@ -29,6 +31,8 @@ export function createViewWriter(database: Database, config: Config): ViewWriter
   const keys = new Keys(database);
   const spend = new SpendWriter(database, keys);
   const tasks = new TaskWriter(database, keys, spend);
+  const running = new RunningWriter(database);
+  const unpriced = new UnpricedWriter(database);
   const series = new SeriesWriter(database);
   const anomalies = new AnomalyWriter(database);
   const budgets = new BudgetWriter(database);
@@ -39,11 +43,12 @@ export function createViewWriter(database: Database, config: Config): ViewWriter
       case 'ledger':
         return spend.book(output);
       case 'progress':
-        return tasks.progress(output);
+        return running.set(output.key, output.over ? undefined : output);
       case 'task':
+        if (output.progressKey !== undefined) running.set(output.progressKey, undefined);
         return tasks.settle(output);
       case 'unpriced':
-        return tasks.unpriced(output);
+        return unpriced.put(output);
       case 'series':
         return series.put(output);
       case 'budget':
@@ -62,8 +67,10 @@ export function createViewWriter(database: Database, config: Config): ViewWriter
   return {
     apply: (outputs) => outputs.forEach(take),
     flush(streamTime) {
-      spend.flush(streamTime);
+      // Taking a task back changes spend.
       tasks.flush();
+      spend.flush(streamTime);
+      running.flush(streamTime);
       budgets.flush();
     },
     record: (dispatches) => dispatches.forEach((dispatch) => anomalies.dispatch(dispatch)),

@@ -2,10 +2,10 @@
 import type { Database } from 'better-sqlite3';
 import type { Dimensions } from '../../core/records/dimensions.ts';
 import { toNanos } from '../../core/records/money.ts';
-import type { Totals } from '../../core/records/totals.ts';
+import { type Totals, TOTALS_FIELDS } from '../../core/records/totals.ts';
 import type { Histogram } from '../../core/rollup/histogram.ts';
 import { compileWhere } from '../../core/where.ts';
-import { parseCosts } from '../costs.ts';
+import { formatCosts, parseCosts } from '../costs.ts';
 import type { Revenue } from '../settings.ts';
 import { COSTS, type Sums } from './figures.ts';
 import { type Page, readPage, valueIn } from './query.ts';
@@ -25,6 +25,11 @@ export interface Group extends Sums {
 }
 
 const COST = COSTS.join(' + ');
+
+/** Selects from a JSON list of rows. */
+function rowsOfJson(width: number): string {
+  return `select ${Array.from({ length: width }, (_, at) => `value ->> ${at}`).join()} from json_each(?)`;
+}
 
 function namesSql({ dimensions }: Grouping): string {
   const values = dimensions.map((name) => (KEY_COLUMNS.includes(name) ? name : valueIn('dimensions', name)));
@@ -54,12 +59,20 @@ export function readGroups(
   const earns = revenue.length > 0;
   if (earns) defineRates(rows.database, revenue);
   const needed = [...grouping.dimensions, ...revenue.flatMap(({ where }) => Object.keys(where))];
-  const { head, body, values } = sourceOf(rows, needed);
+  const { head, body, values, fresh } = sourceOf(rows, needed);
+  const places = columns.map((column) => TOTALS_FIELDS.indexOf(column));
+  const freshRows = fresh.map(([key, period, [, all]]) => [
+    key,
+    grouping.byPeriod ? period : 0,
+    ...places.map((place) => all[place]),
+  ]);
   const sums = columns.map((column) => `total(${column}) as ${column}`).join(', ');
   const earned = earns ? 'rate * completed' : 'null';
   // Adding up by key first means that a key's dimensions are read once, however many rows it has.
   const sql = `${head},
-    by_key as (select key, ${grouping.byPeriod ? 'period' : '0 as period'}, ${sums} ${body} group by 1, 2),
+    by_key as (
+      select key, ${grouping.byPeriod ? 'period' : '0 as period'}, ${sums} ${body} group by 1, 2
+      union all ${rowsOfJson(2 + columns.length)}),
     named as materialized (
       select by_key.*, ${namesSql(grouping)} as names, ${earns ? 'rate_of(dimensions)' : 'null'} as rate
       from by_key cross join view_keys on id = key)
@@ -68,7 +81,7 @@ export function readGroups(
       from named group by 1, 2)
     where ${columns.join(' or ')}
     order by period, ${COST} desc, names`;
-  return readPage<Group>(rows.database, sql, values, page);
+  return readPage<Group>(rows.database, sql, [...values, JSON.stringify(freshRows)], page);
 }
 
 /** The distribution of task cost in each group; with `only`, in just those. */
@@ -80,12 +93,18 @@ export function readCosts(
   const names = namesSql(grouping);
   const wanted = only && JSON.stringify([...new Set(only.map((group) => group.names))]);
   const narrow = `${names} || '' in (select value from json_each(?))`;
-  const { head, body, values } = sourceOf(rows, grouping.dimensions, wanted ? [narrow, wanted] : undefined);
+  const { head, body, values, fresh } = sourceOf(
+    rows,
+    grouping.dimensions,
+    wanted ? [narrow, wanted] : undefined,
+  );
+  const freshRows = fresh.map(([key, period, [, , costs]]) => [key, period, formatCosts(costs)]);
   const parts = rows.database.prepare<unknown[], [string, string]>(`${head}
     select ${grouping.byPeriod ? 'period' : 0} || ${names}, costs
-    from (select key, period, costs ${body}) cross join view_keys on id = key where costs != ''`);
+    from (select key, period, costs ${body} union all ${rowsOfJson(3)})
+    cross join view_keys on id = key where costs != ''`);
   const groups = new Map<string, Histogram>();
-  for (const [group, costs] of parts.raw().iterate(...values)) {
+  for (const [group, costs] of parts.raw().iterate(...values, JSON.stringify(freshRows))) {
     groups.set(group, parseCosts(costs, groups.get(group)));
   }
   return (group) => groups.get(group ? group.period + group.names : '0[]');

@@ -1,7 +1,8 @@
 // Finds the rows of spend that answer a question: the coarsest that fit its range, periods and dimensions.
 import type { Database } from 'better-sqlite3';
 import { DAY, formatTime, HOUR, MINUTE } from '../../core/records/time.ts';
-import { AGENTS, EVERYTHING, FRESH_LAYER, GRAINS, layerOf, QUARTER, smallestCube } from '../layers.ts';
+import { AGENTS, CUBES, GRAINS, layerOf, QUARTER, smallestCube } from '../layers.ts';
+import { type Cell, CellSums, readFresh } from '../packs/spend.ts';
 import type { Calendar } from './periods.ts';
 import { Conditions, type Filter, type Range } from './query.ts';
 
@@ -18,14 +19,15 @@ const GRAIN_NAMES: Record<number, string> = {
 
 /** One stored minute, quarter, hour or day, and the start of the period in which it counts. */
 interface Slot {
-  /** Absent in the fresh layer. */
-  grain: number | undefined;
+  grain: number;
   time: number;
   period: number;
 }
 
 interface Plan {
   slots: Slot[];
+  /** The minutes that are not yet in the layers. */
+  fresh: { period: number; cells: Cell[] }[];
   notes: string[];
 }
 
@@ -74,16 +76,16 @@ export function planSlots(database: Database, { from, to }: Required<Range>, cal
   }
 
   walk(0, 0, to);
-  for (const time of timesIn(FRESH_LAYER, from, to)) {
-    slots.push({ grain: undefined, time, period: calendar?.around(time).start ?? 0 });
-  }
-  return { slots, notes: [...notes] };
+  const fresh = [...readFresh(database, from, to)].map(([time, cells]) => ({
+    period: calendar?.around(time).start ?? 0,
+    cells,
+  }));
+  return { slots, fresh, notes: [...notes] };
 }
 
 /** The rows of spend that a question is about. */
-export interface Rows {
+export interface Rows extends Omit<Plan, 'notes'> {
   database: Database;
-  slots: readonly Slot[];
   filter: Filter;
 }
 
@@ -93,35 +95,48 @@ interface Source {
   /** A `from` and a `where` clause, which give the columns of `view_spend` and `period`. */
   body: string;
   values: unknown[];
+  /** The rest, which is in no table. */
+  fresh: [key: number, period: number, cell: Cell][];
 }
 
 /** Reads from the smallest cubes that know `dimensions`. `narrow` adds a condition on keys. */
 export function sourceOf(
-  { database, slots, filter }: Rows,
+  { database, slots, fresh, filter }: Rows,
   dimensions: readonly string[],
   narrow?: [sql: string, value: unknown],
 ): Source {
   const needed = [...dimensions, ...Object.keys(filter)];
-  const cubes = new Set<number>();
+  const freshCube = smallestCube(needed, DAY);
+  const cubes = new Set([freshCube.id]);
   const places = slots.map(({ grain, time, period }) => {
-    const cube = grain === undefined ? EVERYTHING : smallestCube(needed, grain);
+    const cube = smallestCube(needed, grain);
     cubes.add(cube.id);
-    return [grain === undefined ? FRESH_LAYER : layerOf(cube, grain), time, period];
+    return [layerOf(cube, grain), time, period];
   });
-  const head = `with slots (layer, time, period) as materialized (
-    select value ->> 0, value ->> 1, value ->> 2 from json_each(?))`;
-  const body = 'from slots cross join view_spend using (layer, time)';
+  const sums = new CellSums(CUBES.indexOf(freshCube));
+  for (const { period, cells } of fresh) sums.add(period, cells);
+  const source: Source = {
+    head: `with slots (layer, time, period) as materialized (
+      select value ->> 0, value ->> 1, value ->> 2 from json_each(?))`,
+    body: 'from slots cross join view_spend using (layer, time)',
+    values: [JSON.stringify(places)],
+    fresh: [...sums.byTime].flatMap(([period, cells]) =>
+      [...cells].map(([key, cell]): Source['fresh'][number] => [key, period, cell]),
+    ),
+  };
   const conditions = new Conditions().matching(filter, 'dimensions', KEY_COLUMNS);
   if (narrow) conditions.and(...narrow);
-  if (conditions.values.length === 0) return { head, body, values: [JSON.stringify(places)] };
+  if (conditions.values.length === 0) return source;
 
   const keys = database
     .prepare(`select id from view_keys where cube in (${[...cubes].join()}) and ${conditions.toString()}`)
     .pluck()
     .all(...conditions.values);
+  const wanted = new Set(keys);
   return {
-    head,
-    body: `${body} where ${keys.length > MAX_SEEKS ? '+' : ''}key in (select value from json_each(?))`,
-    values: [JSON.stringify(places), JSON.stringify(keys)],
+    head: source.head,
+    body: `${source.body} where ${keys.length > MAX_SEEKS ? '+' : ''}key in (select value from json_each(?))`,
+    values: [...source.values, JSON.stringify(keys)],
+    fresh: source.fresh.filter(([key]) => wanted.has(key)),
   };
 }

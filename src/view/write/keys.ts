@@ -2,21 +2,32 @@ import type { Database, Statement } from 'better-sqlite3';
 import { LRUCache } from 'lru-cache';
 import { type Dimensions, pick, scopeKey, UNBOUNDED_DIMENSIONS } from '../../core/records/dimensions.ts';
 import { DAY, floorTo } from '../../core/records/time.ts';
-import { type Cube, EVERYTHING } from '../layers.ts';
+import { type Cube, CUBES, EVERYTHING } from '../layers.ts';
 import { hashOf } from '../tables.ts';
 
 const MAX_CACHED = 40_000;
+/** V8 keeps a whole number of 30 bits without a box. */
+const SMALL_INTEGER = 2 ** 30 - 1;
 
-export interface Key {
+interface Stored {
   id: number;
-  dimensions: Dimensions;
   lastDay: number;
+}
+
+/** One set of dimension values. */
+export interface Key extends Stored {
+  /** Its id in each cube, in the order of `CUBES`. */
+  ids: number[];
+  dimensions: Dimensions;
+  size: number;
 }
 
 /** Numbers each set of dimension values. The numbers live on disk, and the recent ones in memory as well. */
 export class Keys {
-  readonly #cache = new LRUCache<string, Key>({ max: MAX_CACHED });
-  readonly #select: Statement<[number, number, string], { id: number; lastDay: number }>;
+  /** By a hash, since making a string of the values would cost more than all else that a ledger entry does. */
+  readonly #keys = new LRUCache<number, Key>({ max: MAX_CACHED });
+  readonly #stored = new LRUCache<string, Stored>({ max: MAX_CACHED / 4 });
+  readonly #select: Statement<[number, number, string], Stored>;
   readonly #insert: Statement<[number, number, string, string | null, string | null, number]>;
   readonly #touch: Statement<[number, number]>;
 
@@ -28,37 +39,56 @@ export class Keys {
     this.#touch = database.prepare('update view_keys set last_day = ? where id = ?');
   }
 
-  /** The key of `dimensions` in a cube. It is kept for as long as the day of `time` is. */
-  of(dimensions: Dimensions, time: number, cube: Cube = EVERYTHING): Key {
-    const names = cube.dimensions ?? Object.keys(dimensions).filter(isBounded);
-    let signature = String(cube.id);
-    for (const name of names) {
+  /** The key is kept for as long as the day of `time` is. */
+  of(dimensions: Dimensions, time: number): Key {
+    let [hash, size] = [0, 0];
+    for (const name in dimensions) {
       const value = dimensions[name];
-      if (value !== undefined) signature += ` ${name} ${value.length} ${value}`;
+      if (value === undefined || !isBounded(name)) continue;
+      hash = (hash + hashOf(value, name.length + 256 * name.charCodeAt(0))) & SMALL_INTEGER;
+      size++;
     }
+    const known = this.#keys.get(hash);
+    if (known?.size === size && time < known.lastDay + DAY && isPartOf(known.dimensions, dimensions))
+      return known;
+    const bounded = pick(dimensions, Object.keys(dimensions).filter(isBounded).sort());
     const day = floorTo(time, DAY);
-    let key = this.#cache.get(signature);
-    if (!key) this.#cache.set(signature, (key = this.#load(pick(dimensions, names), cube, day)));
-    if (day > key.lastDay) this.#touch.run((key.lastDay = day), key.id);
+    const ids = CUBES.map((cube) => this.#idIn(cube, bounded, day));
+    const key = { id: ids.at(-1) as number, ids, lastDay: day, dimensions: bounded, size };
+    this.#keys.set(hash, key);
     return key;
   }
 
   /** Call it after keys were deleted from the table. */
   forget(): void {
-    this.#cache.clear();
+    this.#keys.clear();
+    this.#stored.clear();
   }
 
-  #load(dimensions: Dimensions, cube: Cube, day: number): Key {
+  #idIn(cube: Cube, all: Dimensions, day: number): number {
+    const dimensions = cube.dimensions ? pick(all, cube.dimensions) : all;
     const text = scopeKey(dimensions);
-    const hash = hashOf(text);
-    const stored = this.#select.get(hash, cube.id, text);
-    if (stored) return { id: stored.id, dimensions, lastDay: stored.lastDay };
-    const { agent = null, customer = null } = dimensions;
-    const { lastInsertRowid } = this.#insert.run(cube.id, hash, text, agent, customer, day);
-    return { id: Number(lastInsertRowid), dimensions, lastDay: day };
+    const name = cube === EVERYTHING ? undefined : cube.id + text;
+    let stored = name === undefined ? undefined : this.#stored.get(name);
+    if (!stored) {
+      const hash = hashOf(text);
+      const { agent = null, customer = null } = dimensions;
+      stored = this.#select.get(hash, cube.id, text) ?? {
+        id: Number(this.#insert.run(cube.id, hash, text, agent, customer, day).lastInsertRowid),
+        lastDay: day,
+      };
+      if (name !== undefined) this.#stored.set(name, stored);
+    }
+    if (day > stored.lastDay) this.#touch.run((stored.lastDay = day), stored.id);
+    return stored.id;
   }
 }
 
 function isBounded(name: string): boolean {
   return !UNBOUNDED_DIMENSIONS.includes(name);
+}
+
+function isPartOf(part: Dimensions, whole: Dimensions): boolean {
+  for (const name in part) if (part[name] !== whole[name]) return false;
+  return true;
 }

@@ -6,9 +6,7 @@ import type { Keys } from './keys.ts';
 
 /** Rows that one call deletes from one table, so that no commit takes long. */
 const BATCH = 5000;
-
-/** A task that has been silent for so long was lost to a change of rules or of host. */
-const LONGEST_SILENT_TASK = 7 * DAY;
+const BATCH_OF_PACKS = 200;
 
 /** Rows that age together. */
 interface Shelf {
@@ -33,7 +31,7 @@ export class Pruner {
     this.#retention = retention;
     this.#keys = keys;
     const { minutes, hours, days } = retention;
-    const tasks = this.#table('view_tasks', 'hour');
+    const tasks = this.#table('view_tasks', 'last', 'true', BATCH_OF_PACKS);
     const points = this.#table('view_points', 'hour', 'lasting = 0');
     const lastingPoints = this.#table('view_points', 'hour', 'lasting = 1');
     const unpriced = this.#table('view_unpriced', 'ended');
@@ -83,7 +81,6 @@ export class Pruner {
       this.#table('view_actions', 'time').clear(horizon),
       this.#table('view_silences', 'ends').clear(now),
       this.#table('view_series', 'time').clear(now - hours),
-      this.#table('view_running', 'ended').clear(now - LONGEST_SILENT_TASK),
     ];
     if (deleted.includes(BATCH)) return true;
     this.#sweptDay = today;
@@ -119,12 +116,12 @@ export class Pruner {
     };
   }
 
-  #table(table: string, time: string, condition = 'true'): Shelf {
+  #table(table: string, time: string, condition = 'true', batch = BATCH): Shelf {
     const oldest = this.#database
       .prepare<[], number | null>(`select min(${time}) from ${table} where ${condition}`)
       .pluck();
     const clear = this.#database.prepare(
-      `delete from ${table} where ${condition} and ${time} < ? limit ${BATCH}`,
+      `delete from ${table} where ${condition} and ${time} < ? limit ${batch}`,
     );
     return { oldest: () => oldest.get() ?? undefined, clear: (before) => clear.run(before).changes };
   }

@@ -1,78 +1,54 @@
 import type { Database, Statement } from 'better-sqlite3';
-import type { Dimensions } from '../../core/records/dimensions.ts';
 import type { LedgerEntry } from '../../core/records/facts.ts';
 import type { Nanos } from '../../core/records/money.ts';
 import { floorTo, MINUTE } from '../../core/records/time.ts';
 import { addTotals, emptyTotals, type Totals, TOTALS_FIELDS } from '../../core/records/totals.ts';
-import { addHistogram, addValue, type Histogram } from '../../core/rollup/histogram.ts';
+import { addValue, type Histogram } from '../../core/rollup/histogram.ts';
+import { encode } from '../../store/codec.ts';
 import { formatCosts, parseCosts } from '../costs.ts';
-import { CUBES, FRESH_LAYER, layerOf } from '../layers.ts';
+import { CUBES, layerOf, QUARTER } from '../layers.ts';
+import { type Cell, CellSums, readFresh } from '../packs/spend.ts';
 import type { Key, Keys } from './keys.ts';
 
-/** Cells in memory, and rows in the fresh layer, which every query reads whole. */
-const MAX_PENDING = 20_000;
+/** Fresh spend is held in memory, and every query reads it whole. Past so many cells, it is folded. */
 const MAX_FRESH = 20_000;
+/** Its packs are joined when they repeat its cells so many times, or are so many. */
+const MAX_REPEATS = 3;
+const MAX_PACKS = 200;
 
-interface Cell {
+interface Fresh {
   time: number;
-  key: Pick<Key, 'id' | 'dimensions'>;
+  keys: readonly number[];
   totals: Totals;
   costs: Histogram | undefined;
+  isChanged: boolean;
 }
 
-type FreshRow = Totals & { time: number; key: number; dimensions: string; costs: string };
+const cellOf = ({ keys, totals, costs }: Fresh): Cell => [keys, Object.values(totals), costs];
 
-/** Sums by time and key. */
-class Cells {
-  readonly #byTime = new Map<number, Map<number, Cell>>();
-  size = 0;
-
-  at(time: number, key: Cell['key']): Cell {
-    let byKey = this.#byTime.get(time);
-    if (!byKey) this.#byTime.set(time, (byKey = new Map()));
-    let cell = byKey.get(key.id);
-    if (!cell) {
-      byKey.set(key.id, (cell = { time, key, totals: emptyTotals(), costs: undefined }));
-      this.size++;
-    }
-    return cell;
-  }
-
-  add(time: number, key: Cell['key'], { totals, costs }: Pick<Cell, 'totals' | 'costs'>): void {
-    const cell = this.at(time, key);
-    addTotals(cell.totals, totals);
-    if (costs) addHistogram((cell.costs ??= new Map()), costs);
-  }
-
-  *[Symbol.iterator](): Iterator<Cell> {
-    for (const byKey of this.#byTime.values()) yield* byKey.values();
-  }
-}
-
-/** Adds spend up in memory, writes it to the fresh layer, and about once a minute folds that into the others. */
+/** Adds spend up in memory, writes what changed as packs, and each quarter hour folds it into the layers. */
 export class SpendWriter {
+  readonly #database: Database;
   readonly #keys: Keys;
   readonly #upsert: Statement<unknown[]>;
-  readonly #countFresh: Statement<[], number>;
-  readonly #readFresh: Statement<[], FreshRow>;
-  readonly #clearFresh: Statement;
-  #pending = new Cells();
+  readonly #append: Statement<[number, Buffer]>;
+  readonly #fresh = new Map<number, Map<number, Fresh>>();
+  #changed: Fresh[] = [];
+  #size = 0;
+  #packs = 0;
+  #packedCells = 0;
   #foldedAt = 0;
 
   constructor(database: Database, keys: Keys) {
     database.function('merge_costs', (a: string, b: string) => formatCosts(parseCosts(a + b)));
+    this.#database = database;
     this.#keys = keys;
     this.#upsert = database.prepare(`
       insert into view_spend values (?, ?, ?, ${TOTALS_FIELDS.map(() => '?').join(', ')}, ?)
       on conflict do update set ${TOTALS_FIELDS.map((field) => `${field} = ${field} + excluded.${field}`).join(', ')},
-        costs = iif(layer = ${FRESH_LAYER} or costs = '' or excluded.costs = '',
-          costs || excluded.costs, merge_costs(costs, excluded.costs))`);
-    const fresh = `where layer = ${FRESH_LAYER}`;
-    this.#countFresh = database.prepare<[], number>(`select count(*) from view_spend ${fresh}`).pluck();
-    this.#readFresh = database.prepare(
-      `select view_spend.*, dimensions from view_spend join view_keys on id = key ${fresh}`,
-    );
-    this.#clearFresh = database.prepare(`delete from view_spend ${fresh}`);
+        costs = iif(costs = '' or excluded.costs = '', costs || excluded.costs, merge_costs(costs, excluded.costs))`);
+    this.#append = database.prepare('insert into view_fresh values (null, ?, ?)');
+    database.transaction(() => this.#fold(readFresh(database)))();
   }
 
   book({ minute, dimensions, totals }: LedgerEntry): void {
@@ -85,43 +61,63 @@ export class SpendWriter {
   }
 
   flush(streamTime: number): void {
-    const minute = floorTo(streamTime, MINUTE);
-    const crowded = this.#pending.size > 0 && this.#pending.size + (this.#countFresh.get() ?? 0) > MAX_FRESH;
-    if (minute > this.#foldedAt || crowded) this.#fold();
-    else this.#write(FRESH_LAYER, this.#pending);
-    this.#pending = new Cells();
-    this.#foldedAt = Math.max(minute, this.#foldedAt);
-  }
-
-  #cell(minute: number, key: Key): Cell {
-    if (this.#pending.size > MAX_PENDING) this.flush(0);
-    return this.#pending.at(minute, key);
-  }
-
-  #fold(): void {
-    for (const row of this.#readFresh.iterate()) {
-      const key = { id: row.key, dimensions: JSON.parse(row.dimensions) as Dimensions };
-      this.#pending.add(row.time, key, { totals: row, costs: row.costs ? parseCosts(row.costs) : undefined });
+    const quarter = floorTo(streamTime, QUARTER);
+    if (quarter > this.#foldedAt) {
+      this.#foldedAt = quarter;
+      return this.#foldFresh();
     }
-    this.#clearFresh.run();
-    for (const cube of CUBES) {
-      let finer = this.#pending;
-      for (const grain of cube.grains.toReversed()) {
-        const projects = cube.dimensions !== undefined && finer === this.#pending;
-        const cells = new Cells();
-        for (const cell of finer) {
-          const key = projects ? this.#keys.of(cell.key.dimensions, cell.time, cube) : cell.key;
-          cells.add(floorTo(cell.time, grain), key, cell);
+    if (this.#packedCells > MAX_REPEATS * this.#size || this.#packs > MAX_PACKS + this.#fresh.size) {
+      this.#clearPacks();
+      this.#changed = [...this.#fresh.values()].flatMap((cells) => [...cells.values()]);
+    }
+    const minutes = new Map<number, Cell[]>();
+    for (const fresh of this.#changed) {
+      fresh.isChanged = false;
+      const cell = cellOf(fresh);
+      if (!minutes.get(fresh.time)?.push(cell)) minutes.set(fresh.time, [cell]);
+    }
+    for (const [time, cells] of minutes) this.#append.run(time, encode(cells));
+    this.#packs += minutes.size;
+    this.#packedCells += this.#changed.length;
+    this.#changed = [];
+  }
+
+  #cell(time: number, key: Key): Fresh {
+    let fresh = this.#fresh.get(time)?.get(key.id);
+    if (!fresh) {
+      if (this.#size >= MAX_FRESH) this.#foldFresh();
+      fresh = { time, keys: key.ids, totals: emptyTotals(), costs: undefined, isChanged: false };
+      this.#fresh.set(time, (this.#fresh.get(time) ?? new Map()).set(key.id, fresh));
+      this.#size++;
+    }
+    if (!fresh.isChanged) this.#changed.push(fresh);
+    fresh.isChanged = true;
+    return fresh;
+  }
+
+  #foldFresh(): void {
+    this.#fold(new Map([...this.#fresh].map(([time, cells]) => [time, [...cells.values()].map(cellOf)])));
+    this.#fresh.clear();
+    this.#changed = [];
+    this.#size = 0;
+  }
+
+  #fold(minutes: ReadonlyMap<number, Cell[]>): void {
+    this.#clearPacks();
+    CUBES.forEach((cube, place) => {
+      for (const grain of cube.grains) {
+        const [layer, sums] = [layerOf(cube, grain), new CellSums(place)];
+        for (const [time, cells] of minutes) sums.add(floorTo(time, grain), cells);
+        for (const [time, cells] of sums.byTime) {
+          for (const [key, [, figures, costs]] of cells)
+            this.#upsert.run(layer, time, key, ...figures, formatCosts(costs));
         }
-        this.#write(layerOf(cube, grain), (finer = cells));
       }
-    }
+    });
   }
 
-  #write(layer: number, cells: Cells): void {
-    for (const { time, key, totals, costs } of cells) {
-      const figures = TOTALS_FIELDS.map((field) => totals[field]);
-      this.#upsert.run(layer, time, key.id, ...figures, formatCosts(costs));
-    }
+  #clearPacks(): void {
+    this.#database.exec('delete from view_fresh');
+    this.#packs = this.#packedCells = 0;
   }
 }

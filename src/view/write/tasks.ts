@@ -1,109 +1,135 @@
 import type { Database, Statement } from 'better-sqlite3';
-import type { SettledTask, TaskProgress } from '../../core/records/facts.ts';
-import type { UnpricedCall } from '../../core/records/step.ts';
+import type { SettledTask } from '../../core/records/facts.ts';
 import { floorTo, HOUR } from '../../core/records/time.ts';
-import { costOf } from '../../core/records/totals.ts';
-import { decode, encode } from '../../store/codec.ts';
-import { hashOf, TASK_HOURS } from '../tables.ts';
+import { columnsOf, COST, decodeTasks, DIMENSIONS, END, KEY, NAMES_WIDTH } from '../packs/tasks.ts';
+import { type PackedTask, packTask, WEIGHT } from '../packs/tasks.ts';
+import { FULL_PACK, hashOf, SMALL_PACK } from '../tables.ts';
 import type { Keys } from './keys.ts';
 import type { SpendWriter } from './spend.ts';
 
-const MAX_PENDING = 20_000;
+/** Few, so that they are written before the garbage collector has moved them. */
+const MAX_PENDING = 4 * FULL_PACK;
+const MAX_REVISED = 20_000;
+/** A quiet service writes a small pack with each commit. So many of one hour are joined. */
+const MAX_SMALL_PACKS = 16;
 
-/** Keeps ended tasks, running ones, and the calls that wait for a price. */
+interface Place {
+  last: number;
+  id: number;
+}
+
+/** Keeps ended tasks in packs, each of one hour. */
 export class TaskWriter {
   readonly #keys: Keys;
   readonly #spend: SpendWriter;
-  /** The latest progress of each task since the last flush; undefined for one that is over. */
-  readonly #running = new Map<string, TaskProgress | undefined>();
+  readonly #pending = new Map<string, PackedTask>();
+  /** The start of each task whose earlier revision is still in a pack. */
+  readonly #revised = new Map<string, number>();
   readonly #insert: Statement<unknown[]>;
-  readonly #find: Statement<[number], { id: number; body: Buffer }>;
+  readonly #update: Statement<unknown[]>;
   readonly #delete: Statement<[number]>;
-  readonly #putRunning: Statement<unknown[]>;
-  readonly #deleteRunning: Statement<[string]>;
-  readonly #putUnpriced: Statement<[string, number, Buffer]>;
-  readonly #deleteUnpriced: Statement<[string]>;
+  readonly #body: Statement<[number], Buffer>;
+  readonly #next: Statement<[Place], Place & { names: Buffer }>;
+  readonly #small: Statement<[number, number], number>;
 
   constructor(database: Database, keys: Keys, spend: SpendWriter) {
     this.#keys = keys;
     this.#spend = spend;
-    this.#insert = database.prepare('insert into view_tasks values (null, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)');
-    this.#find = database.prepare(`
-      with recursive ${TASK_HOURS}
-      select id, body from task_hours cross join view_tasks using (hour) where key_hash = ?`);
+    this.#insert = database.prepare('insert into view_tasks values (null, ?, ?, ?, ?, ?, ?, ?)');
+    this.#update = database.prepare(
+      'update view_tasks set size = ?, figures = ?, names = ?, body = ? where id = ?',
+    );
     this.#delete = database.prepare('delete from view_tasks where id = ?');
-    this.#putRunning = database.prepare('replace into view_running values (?, ?, ?, ?, ?, ?, ?)');
-    this.#deleteRunning = database.prepare('delete from view_running where task = ?');
-    this.#putUnpriced = database.prepare('replace into view_unpriced values (?, ?, ?)');
-    this.#deleteUnpriced = database.prepare('delete from view_unpriced where call = ?');
+    this.#body = database.prepare<[number], Buffer>('select body from view_tasks where id = ?').pluck();
+    this.#next = database.prepare(
+      'select last, id, names from view_tasks where (last, id) > (@last, @id) order by last, id limit 1',
+    );
+    this.#small = database
+      .prepare<[number, number], number>(
+        `select id from view_tasks indexed by view_tasks_small where size < ${SMALL_PACK} and last >= ? and last < ?`,
+      )
+      .pluck();
   }
 
   settle(task: SettledTask): void {
-    if (task.progressKey !== undefined) this.#setRunning(task.progressKey, undefined);
-    if (task.revision > 1) this.#takeBack(task.key);
-    if (task.retracted) return;
-    const key = this.#keys.of(task.dimensions, task.end);
-    const cost = costOf(task.totals);
-    this.#spend.countTask(task.end, key, cost, task.weight);
-    this.#insert.run(
-      floorTo(task.end, HOUR),
-      task.end,
-      cost,
-      key.id,
-      task.outcome,
-      task.dimensions.session,
-      task.dimensions.run,
-      hashOf(task.key),
-      task.taskId === undefined ? null : hashOf(task.taskId),
-      task.traceId === undefined ? null : hashOf(task.traceId),
-      encode(task),
-    );
-  }
-
-  progress(task: TaskProgress): void {
-    this.#setRunning(task.key, task.over ? undefined : task);
-  }
-
-  unpriced(call: UnpricedCall): void {
-    if (call.gone) this.#deleteUnpriced.run(call.key);
-    else this.#putUnpriced.run(call.key, call.end, encode(call));
+    if (task.revision > 1) {
+      const earlier = this.#pending.get(task.key);
+      if (earlier) this.#uncount(earlier);
+      else this.#revised.set(task.key, task.start);
+      this.#pending.delete(task.key);
+    }
+    if (!task.retracted) {
+      const key = this.#keys.of(task.dimensions, task.end);
+      const packed = packTask(task, key.id);
+      this.#spend.countTask(task.end, key, packed[COST], task.weight);
+      this.#pending.set(task.key, packed);
+    }
+    // Revisions wait for each other, since one search finds many.
+    if (this.#pending.size + this.#revised.size >= (this.#revised.size > 0 ? MAX_REVISED : MAX_PENDING))
+      this.flush();
   }
 
   flush(): void {
-    for (const [key, task] of this.#running) {
-      if (task) {
-        const { taskId, traceId, end, totals, dimensions } = task;
-        this.#putRunning.run(
-          key,
-          taskId,
-          traceId,
-          end,
-          costOf(totals),
-          JSON.stringify(dimensions),
-          encode(task),
-        );
-      } else this.#deleteRunning.run(key);
+    this.#takeBackRevised();
+    const hours = new Map<number, PackedTask[]>();
+    for (const task of this.#pending.values()) {
+      const hour = floorTo(task[END], HOUR);
+      if (!hours.get(hour)?.push(task)) hours.set(hour, [task]);
     }
-    this.#running.clear();
-  }
-
-  #setRunning(key: string, task: TaskProgress | undefined): void {
-    if (this.#running.set(key, task).size > MAX_PENDING) this.flush();
-  }
-
-  #takeBack(key: string): void {
-    const earlier = this.#stored(key);
-    if (!earlier) return;
-    const { end, dimensions, totals, weight } = earlier.task;
-    this.#delete.run(earlier.id);
-    this.#spend.countTask(end, this.#keys.of(dimensions, end), costOf(totals), -weight);
-  }
-
-  #stored(key: string): { id: number; task: SettledTask } | undefined {
-    for (const { id, body } of this.#find.iterate(hashOf(key))) {
-      const task = decode<SettledTask>(body);
-      if (task.key === key) return { id, task };
+    this.#pending.clear();
+    for (const [hour, tasks] of hours) {
+      const small = tasks.length < SMALL_PACK ? this.#small.all(hour, hour + HOUR) : [];
+      for (const id of small.length >= MAX_SMALL_PACKS ? small : []) {
+        tasks.push(...this.#read(id));
+        this.#delete.run(id);
+      }
+      const size = Math.ceil(tasks.length / Math.ceil(tasks.length / FULL_PACK));
+      for (let at = 0; at < tasks.length; at += size) this.#write(tasks.slice(at, at + size));
     }
-    return undefined;
+  }
+
+  #write(tasks: readonly PackedTask[]): void {
+    const ends = tasks.map((task) => task[END]);
+    const dearest = Math.max(...tasks.map((task) => task[COST]));
+    this.#insert.run(Math.min(...ends), Math.max(...ends), dearest, tasks.length, ...columnsOf(tasks));
+  }
+
+  #read(id: number): PackedTask[] {
+    return decodeTasks(this.#body.get(id) as Buffer);
+  }
+
+  #uncount(task: PackedTask): void {
+    this.#spend.countTask(task[END], this.#keys.of(task[DIMENSIONS], task[END]), task[COST], -task[WEIGHT]);
+  }
+
+  /** An earlier revision nearly always ended soon after the task's start, so the search begins there. */
+  #takeBackRevised(): void {
+    const hashes = new Set([...this.#revised.keys()].map((key) => hashOf(key)));
+    const starts = [...this.#revised].sort(([, a], [, b]) => a - b);
+    for (const isFirstTry of [true, false]) {
+      let place: Place = { last: -Infinity, id: 0 };
+      for (const [key, start] of starts) {
+        if (isFirstTry && start > place.last) place = { last: start, id: 0 };
+        while (this.#revised.has(key)) {
+          const pack = this.#next.get(place);
+          if (!pack) break;
+          place = { last: pack.last, id: pack.id };
+          const names = new Int32Array(new Uint8Array(pack.names).buffer);
+          if (names.some((hash, at) => at % NAMES_WIDTH === 0 && hashes.has(hash)))
+            this.#takeBackFrom(pack.id);
+        }
+      }
+    }
+    this.#revised.clear();
+  }
+
+  #takeBackFrom(id: number): void {
+    const kept: PackedTask[] = [];
+    for (const task of this.#read(id)) {
+      if (this.#revised.delete(task[KEY])) this.#uncount(task);
+      else kept.push(task);
+    }
+    if (kept.length === 0) this.#delete.run(id);
+    else this.#update.run(kept.length, ...columnsOf(kept), id);
   }
 }
