@@ -38,6 +38,7 @@ const taskFields = z
     service: z.string(),
     version: z.string(),
     environment: z.string(),
+    named_on: z.enum(['every_span', 'root']).describe('Which spans name the agent, customer and the rest.'),
     attributes: z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.null()])),
     every: duration.refine((length) => length > 0, 'expected more than 0s'),
   })

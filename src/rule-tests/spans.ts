@@ -5,7 +5,7 @@ import { SECOND } from '../core/records/time.ts';
 import { UsageError } from '../support/errors.ts';
 import type { Entry } from './schema.ts';
 
-export const MAX_SPANS = 500_000;
+const MAX_SPANS = 500_000;
 const USUAL = { every: 10 * SECOND, duration: SECOND, model: 'gpt-4o', input: 1000, output: 100 };
 
 type Values = Record<string, AttributeValue | null | undefined>;
@@ -107,7 +107,6 @@ export class Script {
         'deployment.environment.name': task.environment,
       }),
     };
-    // Every span is labelled, as the guard does it, so that a running task can be told from its first span.
     const labels: Values = {
       'gen_ai.agent.name': agent,
       'customer.id': task.customer,
@@ -117,17 +116,22 @@ export class Script {
       'burnline.run.id': task.run,
       ...task.attributes,
     };
+    // The guard names every span, and most SDKs only the root.
+    const inherited = task.named_on === 'root' ? {} : labels;
     const idOf = (index: number): string => index.toString(16).padStart(16, '0');
     const steps = [...toolRuns(task), ...modelCalls(task, cost)];
     const timeOf = (step: number): number => start + (duration * step) / steps.length;
     const helpers = Math.max(subagents, depth);
     for (let index = 0; index < helpers; index++) {
       const ids = { spanId: idOf(index + 2), parentId: idOf(index < depth ? index + 1 : 1) };
-      this.#push({ ...trace, ...ids, start, end: start }, { ...labels, ...agentRun('helper') });
+      this.#push({ ...trace, ...ids, start, end: start }, { ...inherited, ...agentRun('helper') });
     }
     steps.forEach((step, index) => {
       const ids = { spanId: idOf(helpers + index + 2), parentId: idOf(1) };
-      this.#push({ ...trace, ...ids, start: timeOf(index), end: timeOf(index + 1) }, { ...labels, ...step });
+      this.#push(
+        { ...trace, ...ids, start: timeOf(index), end: timeOf(index + 1) },
+        { ...inherited, ...step },
+      );
     });
     if (outcome === 'running') return;
     const root = { ...labels, ...agentRun(agent), 'burnline.task.outcome': outcome };

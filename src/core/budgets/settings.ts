@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { detectorIds, type DetectorsSettings } from '../detectors/settings.ts';
 import { checkDimensions, duration, enabled, labels, type Problem, timeZone } from '../fields.ts';
+import { CALL_DIMENSIONS } from '../records/dimensions.ts';
 import { action, mode, severity } from '../records/events.ts';
 import { DAY, MINUTE } from '../records/time.ts';
 import { where } from '../where.ts';
@@ -78,9 +79,6 @@ export const breakersSettings = z.record(name, breaker);
 export type LevelSettings = z.output<typeof level>;
 export type BudgetSettings = z.output<typeof budget>;
 export type BreakerSettings = z.output<typeof breaker>;
-
-/** These vary inside a task, so no task has one. */
-const CALL_DIMENSIONS = ['model', 'provider', 'tool', 'subagent'];
 
 interface Sections {
   detectors: DetectorsSettings;

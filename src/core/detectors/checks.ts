@@ -1,5 +1,6 @@
 // What is wrong with a rule that its schema alone cannot see.
 import { checkDimensions, type Problem } from '../fields.ts';
+import { CALL_DIMENSIONS } from '../records/dimensions.ts';
 import { HOUR } from '../records/time.ts';
 import { checkFleet } from './fleet/settings.ts';
 import { METRIC_NAMES, METRICS, type MetricName } from './measures/catalogue.ts';
@@ -11,7 +12,6 @@ import { USUAL_DEVIATIONS, USUAL_HISTORY } from './types/zscore.ts';
 
 type Complain = (key: string | Problem['path'], message: string, warning?: boolean) => void;
 
-const INSIDE_A_TASK = ['model', 'provider', 'tool', 'subagent'];
 const COUNTED = { call: 'calls', running_task: 'tasks', ended_task: 'tasks', window: 'windows' };
 
 function metricsWhere(suits: (metric: Metric, name: MetricName) => boolean): string {
@@ -129,7 +129,7 @@ function checkRule(id: string, rule: RuleSettings, dimensions: readonly string[]
   checkHistory(rule, plan, complain);
   if (rule.type === 'threshold') checkLimits(rule, plan, complain);
   const ofLedger = plan.grain === 'window' && plan.metric.ofTotals !== undefined;
-  const unavailable = ofLedger ? [] : plan.grain === 'call' ? ['tool'] : INSIDE_A_TASK;
+  const unavailable = ofLedger ? [] : plan.grain === 'call' ? ['tool'] : CALL_DIMENSIONS;
   const named = { by: rule.by, where: Object.keys(rule.where), classes: Object.keys(rule.classes) };
   for (const [key, names] of Object.entries(named)) {
     problems.push(...checkDimensions(names, dimensions, ['detectors', id, key]));

@@ -26,7 +26,8 @@ export function formatShare(share: number): string {
 export function formatDuration(milliseconds: number): string {
   if (milliseconds < 2 * MINUTE) return `${formatCount(milliseconds / SECOND)} s`;
   if (milliseconds < 2 * HOUR) return `${whole.format(milliseconds / MINUTE)} min`;
-  return `${formatCount(milliseconds / HOUR)} h`;
+  if (milliseconds < 72 * HOUR) return `${formatCount(milliseconds / HOUR)} h`;
+  return `${formatCount(milliseconds / (24 * HOUR))} days`;
 }
 
 /** Words that can follow "driven by". */

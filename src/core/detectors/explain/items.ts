@@ -84,8 +84,13 @@ export function explainItem(
   const split = usual && metric.factored ? explain(usual, profileOf(item)) : undefined;
   const isCost = metric === METRICS.task_cost || metric === METRICS.call_cost;
   const excess = isCost ? exemplar.cost_usd - finding.expected : 0;
-  const known = { ...pick(item.dimensions, ['agent', 'service', 'customer']), ...series?.scope };
-  const task = `${exemplar.task_id}${placeOf('totals' in item ? known : pick(known, ['agent', 'service', 'customer']))}`;
+  const own = pick(item.dimensions, ['agent', 'service', 'customer']);
+  // A class that a running task has not named is only our guess.
+  const classed =
+    isRunning || ('outcome' in item && item.outcome === 'abandoned')
+      ? pick(series?.scope ?? {}, Object.keys(item.dimensions))
+      : series?.scope;
+  const task = `${exemplar.task_id}${placeOf('totals' in item ? { ...classed, ...own } : own)}`;
   const subject =
     'totals' in item
       ? `task ${task}${isRunning ? ', which is still running,' : ''}`

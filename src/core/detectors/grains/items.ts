@@ -1,6 +1,7 @@
 // Rules on single calls and tasks, ended or running.
 import type { Operator } from '../../engine/operator.ts';
 import type { Control } from '../../records/commands.ts';
+import { pick } from '../../records/dimensions.ts';
 import type { Signal } from '../../records/signals.ts';
 import type { CoreSettings } from '../../settings.ts';
 import { compileGate, measureItem, optionsOf } from '../measures/measure.ts';
@@ -46,11 +47,10 @@ export function createItemRule(rule: Rule, core: CoreSettings): Operator<Judged 
     };
     send(hasSeries ? homeOf(scope) : JSON.stringify(runKey(item)), measured);
     // A running task with no name yet is held against the named tasks of its service, and only reported.
-    const { agent, ...others } = scope;
-    const { service } = item.dimensions;
+    const { agent, service } = item.dimensions;
     if (!alsoByService || service === undefined) return;
     if (item.kind === 'task' ? agent === service : !mayBeUnnamed(item)) return;
-    const ofService = { ...others, service };
+    const ofService = pick(item.dimensions, ['service', 'environment']);
     const silent = measured.silent || item.kind === 'task';
     send(homeOf(ofService), { ...measured, scope: ofService, silent, mayStop: false });
   }

@@ -6,11 +6,12 @@ import { explainItem, profileOf } from '../explain/items.ts';
 import { addToUsual } from '../explain/usual.ts';
 import type { Rule } from '../rule.ts';
 import { acceptChange, assess, type Evidence, follow, learn, reportJudgement } from '../series/judge.ts';
-import { findSeries, fold, openSeries, save, type Series, seriesKey, staleAt } from '../series/series.ts';
+import { openSeries, save, type Series, staleAt } from '../series/series.ts';
 import { seriesFiring } from '../signals.ts';
 import type { Assessment } from '../types/detector.ts';
 import { emptyBucket } from './bucket.ts';
-import { evidenceOf, findingOf, type Judged, type Measured } from './judged.ts';
+import { candidatesFor, mostLenient } from './candidates.ts';
+import { awaitsRoot, evidenceOf, findingOf, type Judged, type Measured } from './judged.ts';
 import type { TaskSignals } from './task-signal.ts';
 
 /** A streak's figures are sent again this often. */
@@ -53,7 +54,8 @@ export function judgeInSeries(
     return signals.tell(item, undefined, { mayStop }, context);
   const evidence = evidenceOf(item, value);
   if (rule.settings.for && !evidence.teaches) return;
-  const known = isRunning ? findSeries(rule, seriesKey(fold(rule, scope, context)), context) : undefined;
+  const candidates = awaitsRoot(item) && !rule.settings.for ? candidatesFor(rule, item, scope, context) : [];
+  const known = isRunning || candidates.length > 1 ? mostLenient(rule, candidates, evidence) : undefined;
   if (isRunning && !known && rule.learns) return;
   const series = known ?? openSeries(rule, scope, context);
   acceptChange(rule, series, context);
@@ -66,14 +68,15 @@ export function judgeInSeries(
     followStreak(rule, series, item, evidence, assessment, context);
   else {
     const finding = findingOf(item, assessment, samples);
+    const isSure = candidates.every(({ history }) => history.length >= rule.minHistory);
     if (!finding || signals.has(item, context) || takeTurn(rule, series, finding.tier, context.now))
-      signals.tell(item, finding, { series, mayStop }, context);
-    if (!series.incident) learn(rule, series, evidence);
+      signals.tell(item, finding, { series, mayStop: mayStop && isSure }, context);
+    if (!known && !series.incident) learn(rule, series, evidence);
   }
 
   // Progress is frequent, and nearly always leaves its series as it was.
   if (known && series.noticed === noticed) return;
-  if (rule.learns && evidence.teaches && !assessment?.breach && !series.incident)
+  if (rule.learns && !known && evidence.teaches && !assessment?.breach && !series.incident)
     addToUsual(series, { ...emptyBucket(0), profile: profileOf(item) });
   if (!isRunning) reportJudgement(rule, series, { observed: value, ...assessment, samples }, context);
   Object.assign(series, { seenAt: context.now, service: item.dimensions.service });

@@ -32,18 +32,23 @@ export function withoutTree(item: Judged): Judged {
   return item.kind === 'task' ? { ...item, nodes: [] } : item;
 }
 
+/** An abandoned task may only be quiet, so what its root will say is as unknown as for one that runs. */
+export function awaitsRoot(item: Judged): boolean {
+  return item.kind === 'progress' || (item.kind === 'task' && item.outcome === 'abandoned');
+}
+
 /** Until its root arrives, a task may go by the name of its service. */
-export function mayBeUnnamed({ kind, dimensions }: Judged): boolean {
-  return kind === 'progress' && dimensions.agent === dimensions.service;
+export function mayBeUnnamed(item: Judged): boolean {
+  return awaitsRoot(item) && item.dimensions.agent === item.dimensions.service;
 }
 
 /** Whether a running task may yet turn out to be one that `where` excludes. Nothing is stopped on such a guess. */
 export function mayBeExcluded({ settings }: Rule, item: Judged): boolean {
-  if (item.kind !== 'progress') return false;
+  if (!awaitsRoot(item)) return false;
   return Object.entries(settings.where).some(
     ([name, patterns]) =>
       (item.dimensions[name] === undefined || (name === 'agent' && mayBeUnnamed(item))) &&
-      [patterns].flat().some((pattern) => pattern.startsWith('!')),
+      (name in settings.classes || [patterns].flat().some((pattern) => pattern.startsWith('!'))),
   );
 }
 

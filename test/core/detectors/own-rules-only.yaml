@@ -1,0 +1,2 @@
+detectors:
+  default: { enabled: false }
