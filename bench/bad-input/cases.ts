@@ -1,7 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { modelCall, otlpJson, otlpProtobuf, span, task, toolRun } from '../../test/support/spans.ts';
-import { call, deliver, post } from '../support/senders.ts';
-import type { Service } from './service.ts';
+import { call, deliver, post, type Service } from './senders.ts';
 
 const MIB = 2 ** 20;
 const BATCH = 2000;

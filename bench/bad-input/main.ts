@@ -2,9 +2,9 @@
 // Usage, on Linux and after a build: npm run bench:bad-input [-- CASE...]
 import { setTimeout as sleep } from 'node:timers/promises';
 import { otlpProtobuf, task } from '../../test/support/spans.ts';
+import { startBurnline } from '../speed/burnline.ts';
 import { CASES } from './cases.ts';
-import { deliver } from '../support/senders.ts';
-import { type Service, startService } from './service.ts';
+import { deliver } from './senders.ts';
 
 const LIMIT_MIB = 512;
 const DEADLINE = 20 * 60_000;
@@ -18,13 +18,7 @@ function tally(statuses: readonly string[]): string {
   return [...counts].map(([status, count]) => `${count} × ${status}`).join(', ');
 }
 
-async function countedTasks({ api }: Service, signal: AbortSignal): Promise<number> {
-  const response = await fetch(`${api}/v1/report?agent=good-agent`, { signal });
-  if (!response.ok) throw new Error(await response.text());
-  return (await response.json()).totals.tasks;
-}
-
-async function measure(name: string, service: Service): Promise<boolean> {
+async function measure(name: string, service): Promise<boolean> {
   const signal = AbortSignal.timeout(DEADLINE);
   let isOver = false;
   const bad = CASES[name](service, signal)
@@ -40,8 +34,10 @@ async function measure(name: string, service: Service): Promise<boolean> {
     sent++;
     await sleep(500);
   } while (!isOver);
-  while ((await countedTasks(service, signal)) < sent) await sleep(1000, undefined, { signal });
-  const { peakMib, cpuSeconds } = service.usage();
+  const counted = async (): Promise<number> =>
+    (await service.get('/v1/report?agent=good-agent')).totals.tasks;
+  while ((await counted()) < sent) await sleep(1000, undefined, { signal });
+  const [peakMib, cpuSeconds] = [service.peakMemory(), service.cpuSeconds()];
   const good = `${sent} good tasks all counted, longest wait ${(longestWait / 1000).toFixed(1)} s`;
   console.log(
     `${name}: peak ${peakMib.toFixed(0)} MiB, CPU ${cpuSeconds.toFixed(1)} s; ${good}; ${tally(await bad)}`,
@@ -55,7 +51,7 @@ for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.e
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(CASES);
 for (const name of names) {
   if (!Object.hasOwn(CASES, name)) throw new Error(`The cases are ${Object.keys(CASES).join(', ')}.`);
-  const service = await startService();
+  const service = await startBurnline();
   try {
     if (!(await measure(name, service))) process.exitCode = 1;
   } catch (error) {

@@ -65,10 +65,7 @@ export class FormatReader {
       await stream.close();
     }
     if (stream.fault) this.#findings.bad('', stream.fault);
-    if (this.#lines.ignored.size > 0)
-      this.#findings.notes.add(
-        `these fields are not ours, and were ignored: ${[...this.#lines.ignored].join(', ')}`,
-      );
+    for (const note of this.#lines.notes) this.#findings.notes.add(note);
   }
 
   async *#readPlain(stream: ByteStream, head: Buffer): AsyncGenerator<Contents> {
@@ -80,7 +77,9 @@ export class FormatReader {
     else if (isBinary(head)) this.#findings.foreign = 'binary data of an unknown kind';
     else {
       const header = findHeader(head);
-      if (header) yield* this.#readTable(stream, header);
+      const shape = header && foreignShapeOf(header.names);
+      if (shape) this.#findings.foreign = shape;
+      else if (header) yield* this.#readTable(stream, header);
       else if (/\S/.test(head.toString()))
         this.#findings.foreign = 'text with no JSON and no header such as task_id,agent,ended_at,cost_usd';
     }

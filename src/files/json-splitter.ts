@@ -28,7 +28,7 @@ export interface Piece {
 
 /** Whether one of the first lines begins an object, so that a bad first line does not hide the rest. */
 export function startsLikeJson(head: Buffer): boolean {
-  return /^\ufeff?\s*(?:\{|\[\s*[{\]])|\n\{"/.test(head.toString('utf8', 0, 64 * 1024));
+  return /^\ufeff?\s*(?:\{|\[\s*[{\]])|\n(?:\{\s*"|\[\s*\{)/.test(head.toString('utf8', 0, 64 * 1024));
 }
 
 /**

@@ -26,11 +26,12 @@ export function isBinary(head: Buffer): boolean {
   return /[\0-\x08\x0e-\x19]/.test(head.toString('latin1', 0, 1024));
 }
 
-/** JSON objects, by the members that give them away. */
+/** JSON objects and tables, by the names that give them away. */
 const SHAPES: [string[], string][] = [
   [['specversion'], 'CloudEvents'],
   [['minute', 'revision'], 'rollups'],
   [['totals', 'groups'], 'a report'],
+  [['tasks', 'cost_per_completed_task_usd'], 'a report'],
   [['traceId', 'localEndpoint'], 'Zipkin spans (export them as OTLP)'],
   [['context', 'parent_id'], "the output of an SDK's console exporter (export OTLP instead)"],
   [['traces', 'metrics'], 'a Tempo search result (export the traces themselves)'],

@@ -17,6 +17,8 @@ export interface ParsedSummaries {
   rejected: number;
   /** The first few of them, such as `line 3: ended_at is missing`. */
   problems: string[];
+  /** What was passed over, and is no fault. */
+  notes: string[];
 }
 
 class TooManyBadLines extends Error {}
@@ -67,7 +69,8 @@ export function parseSummaries(body: Uint8Array | string, options: LineOptions):
       summaries: [],
       rejected,
       problems: [...problems, `more than ${MAX_BAD_LINES} lines are bad, so none was taken`],
+      notes: [],
     };
   }
-  return { summaries: reader.drain(), rejected, problems };
+  return { summaries: reader.drain(), rejected, problems, notes: reader.notes };
 }

@@ -1,18 +1,31 @@
 import type { TaskSummary } from '../core/records/summary.ts';
+import { plural } from '../support/terminal.ts';
 import { fieldOf, normalise } from './names.ts';
 import { BadLine, Row } from './row.ts';
 import { type LineOptions, readSummary } from './summary.ts';
 
 export const MAX_LINE_BYTES = 1024 * 1024;
 const MAX_IGNORED_NAMES = 20;
+/** How far apart two lines with no id may stand for us to remark that they are the same. */
+const NAMELESS_LINES_KEPT = 10_000;
+
+const ID_FIELDS = ['id', 'task_id', 'trace_id'];
+
+const JSON_SLIPS: [RegExp, string][] = [
+  [/":\s*-?(?:NaN|Infinity)\b/, 'NaN and Infinity are not JSON numbers; write null'],
+  [/,\s*[}\]]/, 'a comma stands before a closing bracket'],
+  [/^\{\s*'/, 'names and text need double quotes'],
+];
 
 /** Turns lines into summaries, and tells `onBadLine` of each that it cannot. */
 export class LineReader {
-  /** Names that mean nothing to us, and so may be misspelt. */
-  readonly ignored = new Set<string>();
   readonly onBadLine: (line: number, message: string) => void;
   readonly #options: LineOptions;
   readonly #dimensions: Set<string>;
+  /** Names that mean nothing to us, and so may be misspelt. */
+  readonly #ignored = new Set<string>();
+  #namelessRepeats = 0;
+  readonly #nameless = new Set<string>();
   #summaries: TaskSummary[] = [];
 
   constructor(options: LineOptions, onBadLine: LineReader['onBadLine']) {
@@ -25,11 +38,13 @@ export class LineReader {
     for (const [name] of entries) {
       const normal = normalise(name);
       const known = normal === '' || fieldOf(normal) !== undefined || this.#dimensions.has(normal);
-      if (!known && this.ignored.size < MAX_IGNORED_NAMES) this.ignored.add(name.slice(0, 40));
+      if (!known && this.#ignored.size < MAX_IGNORED_NAMES) this.#ignored.add(name.slice(0, 40));
     }
     try {
       const row = new Row(entries, { timeZone: this.#options.timeZone, decimalComma });
-      this.#summaries.push(readSummary(row, this.#options));
+      const summary = readSummary(row, this.#options);
+      this.#summaries.push(summary);
+      if (!ID_FIELDS.some((field) => row.has(field))) this.#noteNameless(summary.key);
     } catch (error) {
       if (!(error instanceof BadLine)) throw error;
       this.onBadLine(line, error.message);
@@ -42,6 +57,23 @@ export class LineReader {
     this.#summaries = [];
     return summaries;
   }
+
+  /** What a sender should know, though no line was bad for it. */
+  get notes(): string[] {
+    const repeats = this.#namelessRepeats;
+    return [
+      this.#ignored.size > 0 &&
+        `these fields are not ours, and were ignored: ${[...this.#ignored].join(', ')}`,
+      repeats > 0 &&
+        `${plural(repeats, 'line')} with no id repeated an earlier line, and counted nothing; give each task a task_id`,
+    ].filter((note) => note !== false);
+  }
+
+  #noteNameless(key: string): void {
+    if (this.#nameless.has(key)) this.#namelessRepeats++;
+    if (this.#nameless.size === NAMELESS_LINES_KEPT) this.#nameless.clear();
+    this.#nameless.add(key);
+  }
 }
 
 /** The members of a JSON object, or why there are none. */
@@ -50,6 +82,9 @@ export function parseObject(bytes: Buffer): [string, unknown][] | string {
   try {
     return Object.entries(JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes)) as object);
   } catch (error) {
-    return error instanceof SyntaxError ? 'not valid JSON' : 'not UTF-8 text';
+    if (!(error instanceof SyntaxError)) return 'not UTF-8 text';
+    // The parser's own message would quote the line.
+    const cause = JSON_SLIPS.find(([slip]) => slip.test(bytes.toString()))?.[1];
+    return `not valid JSON${cause ? `: ${cause}` : ''}`;
   }
 }

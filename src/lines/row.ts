@@ -17,6 +17,18 @@ const GROUPED = /^[1-9]\d{0,2}(?:[,\s'’]\d{3})+(?:\.\d+)?$/;
 const DECIMAL_COMMA = /^(?:\d+|[1-9]\d{0,2}(?:[.\s'’]\d{3})+),\d+(?:e[+-]?\d+)?$/i;
 const DOTTED_COUNT = /^[1-9]\d{0,2}(?:\.\d{3})+$/;
 const EITHER_WAY = /^[1-9]\d{0,2},\d{3}$/;
+const SWAPPABLE = /^\d\d?[/-]\d\d?[/-]\d\d/;
+/** The other forms of a date that can be read in only one way. */
+const DATE_FORMATS = [
+  'd.M.yyyy',
+  'yyyy/M/d',
+  'd MMM yyyy',
+  'd MMMM yyyy',
+  'd-MMM-yyyy',
+  'MMM d, yyyy',
+  'MMMM d, yyyy',
+];
+const DATE_AND_CLOCK = /^(.+?)(?:,?[ T](\d\d?)(:.*))?$/;
 /** How databases and data frames write a missing figure. */
 const MISSING = /^(?:null|none|n\/?a|\\N|-)$/i;
 
@@ -104,6 +116,11 @@ export class Row {
   time(field: string): number | undefined {
     const value = this.#figure(field);
     if (value === undefined) return undefined;
+    if (SWAPPABLE.test(String(value)))
+      throw this.bad(
+        field,
+        'the year first, as in 2026-03-02 09:00, since day and month can be read two ways',
+      );
     const time = timeOf(String(value), this.#notation.timeZone);
     if (!(time >= EARLIEST && time < LATEST))
       throw this.bad(field, 'a time such as 2026-03-02T09:00:00Z, or a Unix time, from the year 2000 on');
@@ -159,18 +176,23 @@ function numberOf(text: string): number {
   return DECIMAL_COMMA.test(text) ? Number(text.replace(/[.\s'’]/g, '').replace(',', '.')) : NaN;
 }
 
-/** NaN for any form in which day and month could be swapped. */
 function timeOf(text: string, zone: string): number {
   if (/^\d+(?:\.\d+)?$/.test(text)) {
     // In the years that we take, seconds, milliseconds, microseconds and nanoseconds cannot be mistaken.
     const number = Number(text);
     return [number * 1e3, number, number / 1e3, number / 1e6].find((time) => time < LATEST) ?? NaN;
   }
-  const iso = text
-    .replace(/^(\d{4})\/(\d\d)\/(\d\d)/, '$1-$2-$3')
-    .replace(/^(\d{4}-\d\d-\d\d) (\d):/, '$1T0$2:')
-    .replace(/^(\d{4}-\d\d-\d\d) /, '$1T')
-    .replace(/ ?(?:UTC|GMT)$/, 'Z')
-    .replace(/ (?=[+-])/, '');
-  return /^\d{4}-\d\d-\d\d/.test(iso) ? DateTime.fromISO(iso, { zone }).toMillis() : NaN;
+  const [, day = '', hour, rest = ''] = DATE_AND_CLOCK.exec(text) ?? [];
+  const clock = hour === undefined ? '' : `T${hour.padStart(2, '0')}${rest}`;
+  const date = /^\d{4}-\d\d-\d\d/.test(day) ? day : isoDateOf(day);
+  const iso = `${date}${clock}`.replace(/ ?(?:UTC|GMT)$/, 'Z').replace(/ (?=[+-])/, '');
+  return date ? DateTime.fromISO(iso, { zone }).toMillis() : NaN;
+}
+
+function isoDateOf(text: string): string | undefined {
+  for (const format of DATE_FORMATS) {
+    const date = DateTime.fromFormat(text, format, { zone: 'utc', locale: 'en-US' }).toISODate();
+    if (date) return date;
+  }
+  return undefined;
 }

@@ -31,8 +31,9 @@ export function lineOptionsOf(config: Config): LineOptions {
 }
 
 function readTimes(row: Row): { start: number; end: number } {
-  const seconds = row.number('duration_s', MAX_DURATION / SECOND);
-  const duration = seconds === undefined ? row.number('duration_ms', MAX_DURATION) : seconds * SECOND;
+  const seconds = row.number('duration_s', MAX_DURATION / SECOND, /\s?s$/);
+  const duration =
+    seconds === undefined ? row.number('duration_ms', MAX_DURATION, /\s?ms$/) : seconds * SECOND;
   const started = row.time('started_at');
   const end = row.time('ended_at') ?? (started === undefined ? undefined : started + (duration ?? 0));
   if (end === undefined)

@@ -2,6 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { CsvError, Options } from 'csv-parse';
 import { parse } from 'csv-parse/sync';
+import { plural } from '../support/terminal.ts';
 import { namesSummary, normalise } from './names.ts';
 import { type LineReader, MAX_LINE_BYTES } from './reader.ts';
 
@@ -46,7 +47,7 @@ export function tableOptions({ names, delimiter, line: above }: Header, reader: 
     if (!row.every((cell) => isUtf8(cell)))
       reader.onBadLine(line, 'not UTF-8 text; save the file as "CSV UTF-8"');
     else if (cells.length < width || cells.slice(names.length).some((cell) => cell !== ''))
-      reader.onBadLine(line, `${cells.length} cells, where the header has ${names.length}`);
+      reader.onBadLine(line, `${plural(cells.length, 'cell')}, where the header has ${names.length}`);
     else
       reader.read(
         names.map((name, column) => [name, cells[column]]),

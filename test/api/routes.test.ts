@@ -165,6 +165,7 @@ describe('summary lines', () => {
       accepted: 1,
       rejected: 1,
       problems: [expect.stringContaining('line 2')],
+      notes: [],
     });
     await call('/v1/tasks', { body: 'task_id,agent,ended_at,cost_usd\nt1,a,2026-11-09T00:00:00Z,1\n' });
     expect(deliveries[1].summaries).toEqual(deliveries[0].summaries);

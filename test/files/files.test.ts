@@ -243,6 +243,7 @@ test.each([
   ['Zipkin spans', '[{"traceId":"a","id":"b","timestamp":1,"localEndpoint":{}}]'],
   ['CloudEvents', '{"specversion":"1.0","id":"a","time":"2026-03-02T09:00:00Z","data":{}}'],
   ['rollups', '{"id":"a","revision":1,"minute":"2026-03-02T09:00:00Z","agent":"a","cost_usd":1}'],
+  ['a report', 'agent,tasks,cost_usd,cost_per_completed_task_usd\na,2,1,0.5\n'],
   ['JSON of another kind', readFileSync(join(ROOT, 'package.json'))],
 ])('names a file that is %s', async (kind, content) => {
   expect((await read(content)).failure).toContain(`holds no spans or summary lines: it is ${kind}`);

@@ -73,6 +73,9 @@ test.each([
   '2026-03-02 09:00:00.000000 UTC',
   '2026-03-02 10:00:00',
   '2026/03/02 10:00',
+  '02.03.2026 10:00',
+  '2 Mar 2026 10:00',
+  'March 2, 2026, 9:00:00 UTC',
   T0 / 1000,
   T0,
   `${T0}000`,
@@ -83,7 +86,8 @@ test.each([
 
 test.each([
   [{ ended_at: null }, 'ended_at is missing'],
-  [{ ended_at: '03/02/2026' }, 'ended_at is "03/02/2026"; expected a time'],
+  [{ ended_at: '03/02/2026' }, 'ended_at is "03/02/2026"; expected the year first'],
+  [{ ended_at: '2 Mar 2026 9:00 PM' }, 'expected a time'],
   [{ ended_at: 46083.375 }, 'expected a time'],
   [{ started_at: '2026-03-03T00:00:00Z' }, 'before ended_at'],
   [{ cost_usd: -1 }, 'cost_usd is "-1"; expected a number from 0'],
@@ -104,7 +108,11 @@ test.each([
   [{ models: [{ calls: 3 }], model_calls: 2 }, 'at least the 3 of its listed parts'],
   [{ weight: 0 }, 'at least 1'],
 ])('refuses %j', (fields, message) => {
-  expect(parse(fields)).toEqual({ summaries: [], rejected: 1, problems: [expect.stringContaining(message)] });
+  expect(parse(fields)).toMatchObject({
+    summaries: [],
+    rejected: 1,
+    problems: [expect.stringContaining(message)],
+  });
 });
 
 test('keeps the good lines around a bad one, and __proto__ as text', () => {
@@ -112,6 +120,32 @@ test('keeps the good lines around a bad one, and __proto__ as text', () => {
   const { summaries, problems } = parseSummaries(body, options);
   expect(summaries.map(({ dimensions }) => dimensions)).toEqual([{ agent: 'a' }, { customer: '__proto__' }]);
   expect(problems).toEqual(['line 2: not valid JSON']);
+});
+
+test.each([
+  ['{"agent":"a","cost_usd": NaN}', 'NaN and Infinity are not JSON numbers'],
+  ['{"agent":"a","cost_usd":1,}', 'a comma stands before a closing bracket'],
+  ["{'agent': 'a', 'cost_usd': 1}", 'need double quotes'],
+])('names the slip in %s', (body, cause) => {
+  expect(parseSummaries(body, options).problems).toEqual([expect.stringContaining(cause)]);
+});
+
+test('reads an indented array below a line of other text', () => {
+  const { summaries, problems } = parseSummaries(`// March\n${JSON.stringify([LINE], null, 2)}`, options);
+  expect([summaries, problems]).toEqual([[one({})], ['line 1: not a JSON object']]);
+});
+
+test('remarks on lines with no id that are the same, and on names that it does not know', () => {
+  const body = `agent,ended_at,cost_usd,custmer\n${'a,2026-03-02,1,acme\n'.repeat(3)}`;
+  expect(parseSummaries(body, options).notes).toEqual([
+    expect.stringContaining('ignored: custmer'),
+    expect.stringContaining('2 lines with no id repeated an earlier line'),
+  ]);
+});
+
+test('takes a duration with its own unit, and no other', () => {
+  expect(one({ duration_s: '12.5 s' }).start).toBe(T0 - 12_500);
+  expect(parse({ duration_s: '12 ms' }).rejected).toBe(1);
 });
 
 describe('a table', () => {

@@ -6,6 +6,7 @@ import { connect as connectHttp2 } from 'node:http2';
 import { request as httpsRequest } from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { deflateSync, gzipSync } from 'node:zlib';
 import * as grpc from '@grpc/grpc-js';
 import { OTLPTraceExporter as GrpcExporter } from '@opentelemetry/exporter-trace-otlp-grpc';
@@ -197,6 +198,23 @@ describe('over HTTP', () => {
     const body = otlpJson([span({ attributes: { prompt: 'x'.repeat(15 * MIB) } })]);
     await eventually(async () => expect((await post(body)).status).toBe(200));
     expect(refused).toContain('too_slow');
+  });
+
+  test('lets the earliest of several large bodies finish', async () => {
+    const { open } = await startReceiver({ max_request_mib: 16 });
+    const body = otlpProtobuf([span({ attributes: { prompt: 'x'.repeat(15 * MIB) } })]);
+    const cut = 12 * MIB - 100_000;
+    const requests = [];
+    // Together they fill the budget, and none is whole.
+    for (let count = 0; count < 4; count++) {
+      requests.push(open());
+      await new Promise((resolve) => requests[count].write(body.subarray(0, cut), resolve));
+    }
+    await sleep(100);
+    await new Promise((resolve) => requests[0].write(body.subarray(cut, -1), resolve));
+    requests[0].end(body.subarray(-1));
+    expect((await requests[0].answer).statusCode).toBe(200);
+    expect((await Promise.race(requests.slice(1).map(({ answer }) => answer))).statusCode).toBe(503);
   });
 
   test('logs each kind of refusal once, however many there are', async () => {

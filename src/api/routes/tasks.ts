@@ -11,6 +11,7 @@ const receipt = z.object({
   accepted: z.number().describe('These are durable. Sending them again counts nothing twice.'),
   rejected: z.number(),
   problems: z.array(z.string()).describe('The first few, each with its line.'),
+  notes: z.array(z.string()).describe('What was passed over, such as a field that may be misspelt.'),
 });
 
 export function addTaskRoutes(router: Router): void {
@@ -34,13 +35,14 @@ export function addTaskRoutes(router: Router): void {
       if (encoding !== 'identity') throw new UsageError(`Send the lines uncompressed, not as ${encoding}.`);
       await checkBodySize(context, MAX_BYTES);
       const body = new Uint8Array(await context.req.arrayBuffer());
-      const { summaries, rejected, problems } = parseSummaries(body, lineOptionsOf(config));
+      const { summaries, rejected, problems, notes } = parseSummaries(body, lineOptionsOf(config));
       const { rejected: refused, reasons } = await host.intake.accept({ receiver: RECEIVER, summaries });
       if (rejected > 0) metrics.dropped('bad_line', rejected);
       const answer = {
         accepted: summaries.length - refused,
         rejected: rejected + refused,
         problems: [...problems, ...reasons],
+        notes,
       };
       if (answer.accepted > 0 || answer.rejected === 0) return context.json(answer);
       return context.json({ error: `No line could be used: ${answer.problems[0]}`, ...answer }, 400);

@@ -14,6 +14,7 @@ interface SummaryBooks {
   /** The sender's revision, and the last one that we told. Ours starts at 1, and also counts new prices. */
   heardRevision: number;
   toldRevision: number;
+  checksum: number;
   lines: Line[];
   /** The task, until it settles. */
   pending: SettledTask | undefined;
@@ -23,6 +24,12 @@ interface SummaryBooks {
 
 /** It cannot be a trace id, and holds no control character. */
 const keyOf = (taskKey: string): string => JSON.stringify(taskKey);
+
+/** Tells a line that was sent again from another line under the same id. */
+function checksumOf({ models, tools }: TaskSummary): number {
+  const ofModels = models.reduce((sum, { input, output, cost = 0 }) => sum + input + 7 * output + cost, 0);
+  return tools.reduce((sum, { calls, cost = 0 }) => sum + calls + cost, ofModels);
+}
 
 /** Keyed by task. A summary line is booked at once and settles when a traced task would. A higher revision corrects it. */
 export function createSummaries(
@@ -53,6 +60,7 @@ export function createSummaries(
     const books: SummaryBooks = {
       heardRevision: summary.revision,
       toldRevision: before?.toldRevision ?? 0,
+      checksum: checksumOf(summary),
       lines,
       pending: {
         kind: 'task',
@@ -82,7 +90,10 @@ export function createSummaries(
         const isPriced = reprice([message], books !== undefined, rules.prices, context);
         if (isPriced && books?.unpriced?.calls.has(message.key)) take(books.unpriced.summary, books, context);
       } else if (!books || message.revision > books.heardRevision) take(message, books, context);
-      else if (message.revision === books.heardRevision) {
+      else if (message.revision < books.heardRevision) return;
+      else if (checksumOf(message) !== books.checksum)
+        context.publish({ kind: 'dropped', reason: 'conflicting_line', count: 1 });
+      else {
         const repeat = new Ledger();
         repeat.book(message.end, message.dimensions, NO_DETAIL, totalsWith({ duplicates: 1 }));
         tellCorrections([], repeat.lines, context);

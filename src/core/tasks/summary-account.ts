@@ -88,6 +88,10 @@ export function accountFor(summary: TaskSummary, prices: Prices): SummaryAccount
   const sum = emptyTotals();
   const unpriced = new Map<string, UnpricedCall>();
   const book = (detail: Detail, totals: Totals): void => {
+    // A line has one count of spans. Each call takes its own, as in a trace, and the task the rest.
+    const spansLeft = summary.spans - sum.spans;
+    totals.spans =
+      detail === NO_DETAIL ? spansLeft : Math.min(spansLeft, totals.modelCalls + totals.toolCalls);
     addTotals(sum, totals);
     ledger.book(end, dimensions, detail, totals, weight);
   };
@@ -129,7 +133,6 @@ export function accountFor(summary: TaskSummary, prices: Prices): SummaryAccount
     costOf(sum),
     summary.infrastructureCost ?? prices.infrastructure(end - start),
   );
-  ending.spans = summary.spans;
   // Where the line left the pricing to us, our own count of unpriced calls stands.
   if (summary.models.every(({ cost }) => cost !== undefined))
     ending.unpricedCalls = Math.max(0, summary.unpricedCalls - sum.unpricedCalls);

@@ -10,8 +10,9 @@ const SPARE_BYTES = 32 * MIB;
 /** What a request and a chunk cost beyond their bytes, so that many tiny ones are not free to hold. */
 const REQUEST_OVERHEAD = 16 * 1024;
 const CHUNK_OVERHEAD = 256;
-/** When memory is short, a body that has been arriving for this long gives way. */
+/** When memory is short, a body that takes this long over one `STRIDE` gives way. */
 const PATIENCE = 2 * SECOND;
+const STRIDE = MIB;
 const MAX_DEFLATE_RATIO = 1032;
 const MIN_CHUNK_BYTES = 16 * 1024;
 
@@ -21,10 +22,13 @@ export type Compression = (typeof COMPRESSIONS)[number];
 /** The memory that one request holds until it is answered. */
 export interface Lease {
   bytes: number;
+  readonly since: number;
 }
 
 interface Arrival {
-  since: number;
+  lease: Lease;
+  /** When it began, or last got a stride further. */
+  advancedAt: number;
   abort(refusal: Refusal): void;
 }
 
@@ -32,7 +36,6 @@ interface Arrival {
 export class Bodies {
   readonly #maxBytes: number;
   readonly #timeout: number;
-  /** Oldest first. */
   readonly #arriving = new Set<Arrival>();
   #held = 0;
 
@@ -65,8 +68,9 @@ export class Bodies {
       const onData = (chunk: Buffer): void => {
         try {
           inspect?.(chunk);
+          if ((size % STRIDE) + chunk.length >= STRIDE) arrival.advancedAt = performance.now();
           this.checkSize((size += chunk.length));
-          this.#reserve(lease, chunk.length + CHUNK_OVERHEAD, arrival);
+          this.#reserve(lease, chunk.length + CHUNK_OVERHEAD);
           chunks.push(chunk);
         } catch (refusal) {
           abort(refusal);
@@ -77,7 +81,7 @@ export class Bodies {
         leave();
       };
       const onClose = (): void => abort(tooSlow());
-      const arrival: Arrival = { since: performance.now(), abort };
+      const arrival: Arrival = { lease, advancedAt: performance.now(), abort };
       const timer = setTimeout(onClose, this.#timeout);
       this.#arriving.add(arrival);
       stream.on('data', onData).on('end', onEnd).on('close', onClose);
@@ -87,8 +91,11 @@ export class Bodies {
   /** Synchronous, so that only one body at a time is being expanded. */
   expand(body: Buffer, compression: Compression, lease: Lease): Buffer {
     if (compression === 'identity' || body.length === 0) return body;
-    const chunkSize = MIN_CHUNK_BYTES + (compression === 'gzip' ? this.#sizeHint(body) : 0);
-    const options = { maxOutputLength: this.#maxBytes, chunkSize };
+    const hint = compression === 'gzip' ? this.#sizeHint(body) : 0;
+    // A body for which there is no room is refused before the work of expanding it.
+    this.release(lease);
+    this.#reserve(lease, hint);
+    const options = { maxOutputLength: this.#maxBytes, chunkSize: MIN_CHUNK_BYTES + hint };
     let expanded: Buffer;
     try {
       expanded = (compression === 'gzip' ? gunzipSync : inflateSync)(body, options);
@@ -112,15 +119,23 @@ export class Bodies {
     return size <= Math.min(this.#maxBytes, gzip.length * MAX_DEFLATE_RATIO) ? size : 0;
   }
 
-  #reserve(lease: Lease, bytes: number, own?: Arrival): void {
+  #reserve(lease: Lease, bytes: number): void {
     const fits = (): boolean => this.#held + bytes <= this.#maxBytes + SPARE_BYTES;
-    for (const arrival of this.#arriving) {
-      if (fits() || arrival === own || performance.now() - arrival.since < PATIENCE) break;
-      arrival.abort(tooSlow());
-    }
-    if (!fits()) throw new Refusal('overloaded', 'Too many requests are in progress; try again.');
+    if (!fits()) this.#makeRoom(lease, fits);
+    if (!fits()) throw crowded();
     this.#held += bytes;
     lease.bytes += bytes;
+  }
+
+  /** Stalled bodies give way, and then later ones. Otherwise large bodies could keep each other from ever ending. */
+  #makeRoom(lease: Lease, fits: () => boolean): void {
+    const now = performance.now();
+    for (const arrival of this.#arriving)
+      if (!fits() && arrival.lease !== lease && now - arrival.advancedAt >= PATIENCE)
+        arrival.abort(tooSlow());
+    const later = [...this.#arriving].filter((arrival) => arrival.lease.since > lease.since);
+    for (const arrival of later.sort((a, b) => b.lease.bytes - a.lease.bytes))
+      if (!fits()) arrival.abort(crowded());
   }
 
   #tooLarge(): Refusal {
@@ -130,6 +145,10 @@ export class Bodies {
       `The request is larger than ${limit}. Send smaller batches, or raise max_request_mib.`,
     );
   }
+}
+
+function crowded(): Refusal {
+  return new Refusal('overloaded', 'Too many requests are in progress; try again.');
 }
 
 function tooSlow(): Refusal {

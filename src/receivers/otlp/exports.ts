@@ -38,7 +38,7 @@ export class Exports {
 
   /** Resolves once the spans are durable. `read` is not called when we could not take them anyway. */
   async take(read: (lease: Lease) => Promise<Payload>): Promise<PartialSuccess | undefined> {
-    const lease: Lease = { bytes: 0 };
+    const lease: Lease = { bytes: 0, since: performance.now() };
     try {
       this.#checkLoad();
       const { rejected, reasons } = await read(lease).then((payload) => this.#deliver(payload, lease));

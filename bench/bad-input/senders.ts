@@ -1,12 +1,12 @@
+// Senders that can misbehave, and that give back whatever status they got.
 import { request } from 'node:http';
 import { type ClientHttp2Session, connect } from 'node:http2';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const GRPC_METHOD = '/opentelemetry.proto.collector.trace.v1.TraceService/Export';
 
-export interface Addresses {
-  http: string;
-  grpc: string;
+export interface Service {
+  ports: { otlp: number; grpc: number };
 }
 
 export interface Sending {
@@ -17,13 +17,13 @@ export interface Sending {
 
 /** Gives the status, or `reset` when the connection was dropped. */
 export function post(
-  { http }: Addresses,
+  { ports }: Service,
   body: Uint8Array | string,
   { headers, stall }: Sending = {},
 ): Promise<string> {
   const type = typeof body === 'string' ? 'application/json' : 'application/x-protobuf';
   return new Promise((resolve) => {
-    const sending = request(`${http}/v1/traces`, {
+    const sending = request(`http://127.0.0.1:${ports.otlp}/v1/traces`, {
       method: 'POST',
       headers: { 'content-type': type, ...headers },
     });
@@ -40,7 +40,7 @@ export function post(
 
 /** Tries again as an SDK does. */
 export async function deliver(
-  service: Addresses,
+  service: Service,
   body: Uint8Array | string,
   signal: AbortSignal,
   sending?: Sending,
@@ -55,7 +55,8 @@ export async function deliver(
 const sessions = new Map<string, ClientHttp2Session>();
 
 /** One gRPC call, on a connection that is kept. */
-export function call({ grpc }: Addresses, message: Uint8Array, isGzipped = false): Promise<string> {
+export function call({ ports }: Service, message: Uint8Array, isGzipped = false): Promise<string> {
+  const grpc = `http://127.0.0.1:${ports.grpc}`;
   const session = sessions.get(grpc) ?? connect(grpc).on('error', () => sessions.delete(grpc));
   sessions.set(grpc, session);
   const prefix = Buffer.from([Number(isGzipped), 0, 0, 0, 0]);
