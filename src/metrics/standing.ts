@@ -3,7 +3,7 @@ import type { Config } from '../config/schema.ts';
 import { detectorIds } from '../core/detectors/settings.ts';
 import type { AnomalyEvent } from '../core/records/events.ts';
 import type { Output } from '../core/records/outputs.ts';
-import { decode } from '../store/codec.ts';
+import { decode } from '../core/records/codec.ts';
 
 /** The open anomalies, and the `limit` most urgent series and budget keys of the rules in force. */
 export function readStanding(viewPath: string, config: Config, limit: number): Output[] {

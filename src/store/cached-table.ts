@@ -9,10 +9,13 @@ export interface Rows {
   write(key: string, value: unknown): void;
 }
 
+/** Reading bytes again, or finding again that a key is absent, costs less than remembering it. */
+const isWorthKeeping = (value: unknown): boolean => value !== undefined && !(value instanceof Uint8Array);
+
 /** A table whose keys in use are in memory, in two generations. The rest stay on disk. */
 export class CachedTable implements Table<unknown> {
   readonly #rows: Rows;
-  /** `undefined` stands for a key that is known to be absent. */
+  /** `undefined` stands for a key that was deleted since the last save. */
   #recent = new Map<string, unknown>();
   #older = new Map<string, unknown>();
   readonly #changed = new Set<string>();
@@ -24,8 +27,8 @@ export class CachedTable implements Table<unknown> {
   get(key: string): unknown {
     const recent = this.#recent.get(key);
     if (recent !== undefined || this.#recent.has(key)) return recent;
-    const value = this.#older.has(key) ? this.#older.get(key) : this.#rows.read(key);
-    this.#recent.set(key, value);
+    const value = this.#older.get(key) ?? this.#rows.read(key);
+    if (isWorthKeeping(value)) this.#recent.set(key, value);
     return value;
   }
 
@@ -40,7 +43,13 @@ export class CachedTable implements Table<unknown> {
 
   /** Writes the changes. With `age`, keys that went unused since the last ageing leave memory. */
   save(age: boolean): void {
-    for (const key of this.#changed) this.#rows.write(key, this.#recent.get(key));
+    for (const key of this.#changed) {
+      const value = this.#recent.get(key);
+      this.#rows.write(key, value);
+      if (isWorthKeeping(value)) continue;
+      this.#recent.delete(key);
+      this.#older.delete(key);
+    }
     this.#changed.clear();
     if (!age && this.#recent.size < GENERATION_KEYS) return;
     this.#older = this.#recent;

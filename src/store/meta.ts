@@ -1,5 +1,5 @@
 import type { Database, Statement } from 'better-sqlite3';
-import { decode, encode } from './codec.ts';
+import { decode, encode } from '../core/records/codec.ts';
 
 /** A few named values that belong to the database as a whole. */
 export class Meta<Values> {

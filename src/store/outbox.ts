@@ -1,6 +1,6 @@
 import type { Database, Statement } from 'better-sqlite3';
 import type { Exportable, Stream } from '../exporters/record.ts';
-import { decode, encode } from './codec.ts';
+import { decode, encode } from '../core/records/codec.ts';
 
 /** For each stream. Past it the oldest go, so that an exporter that stays down cannot fill the disk. */
 export const MAX_UNSENT = 5_000_000;

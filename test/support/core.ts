@@ -2,7 +2,7 @@ import { parseConfig } from '../../src/config/load.ts';
 import { coreSettingsOf } from '../../src/config/schema.ts';
 import { Core } from '../../src/core/core.ts';
 import { MemoryStore } from '../../src/core/engine/memory-store.ts';
-import { decode, encode } from '../../src/store/codec.ts';
+import { decode, encode } from '../../src/core/records/codec.ts';
 
 /** Keeps values as bytes, as a store on disk does, so that a missing `put` or a value that is not plain data shows. */
 export class ColdStore extends MemoryStore {

@@ -22,14 +22,20 @@ export class TimerQueue {
     }
   }
 
-  take(time: number): Timer | undefined {
-    for (let timer = this.#heap.peek(); timer && timer.at <= time; timer = this.#heap.peek()) {
+  first(): Timer | undefined {
+    for (let timer = this.#heap.peek(); timer; timer = this.#heap.peek()) {
+      if (this.#current.get(timer.operator)?.get(timer.key) === timer) return timer;
       this.#heap.pop();
-      const timers = this.#current.get(timer.operator);
-      if (timers?.get(timer.key) !== timer) continue;
-      timers.delete(timer.key);
-      return timer;
     }
     return undefined;
+  }
+
+  take(time: number): Timer | undefined {
+    if ((this.#heap.peek()?.at ?? Infinity) > time) return undefined;
+    const timer = this.first();
+    if (!timer || timer.at > time) return undefined;
+    this.#heap.pop();
+    this.#current.get(timer.operator)?.delete(timer.key);
+    return timer;
   }
 }

@@ -1,8 +1,10 @@
 import type { Store, Table } from '../engine/store.ts';
+import { decode, encode } from '../records/codec.ts';
+import { packSteps, unpackSteps } from '../records/packed-steps.ts';
 import type { Step } from '../records/step.ts';
 import { type Books, emptyBooks } from './books.ts';
+import { emptyHead, type Head, packHead, unpackHead } from './head.ts';
 import type { Line } from './ledger.ts';
-import type { RunningTask } from './progress.ts';
 
 /** Past this many spans, a trace's further steps are not kept: only their sums, which go to its largest task. */
 export const MAX_TRACE_SPANS = 250_000;
@@ -10,38 +12,16 @@ export const MAX_TRACE_SPANS = 250_000;
 const ROOM_FOR_TOPS = 10_000;
 /** The latest steps stay in the head, where a new span's twin is looked for. */
 export const WINDOW = 32;
-const PAGE = 64;
+/** Names both the operator and the table of heads, so that a store can keep a head and its timer in one row. */
+export const TRACES = 'traces';
+const PAGE = 128;
 const SEPARATOR = '\u001e';
 
-/** The one value that is written whenever a trace changes. A small trace is all in here. */
-export interface Head {
-  /** The latest steps that are kept, and the latest that are past the limit. */
-  steps: Step[];
-  spilled: Step[];
-  count: number;
-  duplicates: number;
-  pages: number;
-  /** The stream time of its latest new span. */
-  heard: number;
-  /** How many steps and pages there were when the books were last balanced. */
-  balancedCount: number;
-  balancedPages: number;
-  /** Booked since then, and not yet on a page. */
-  advances: Line[] | undefined;
-  /** What the spilled steps add up to, and is not yet on a page. */
-  overflow: Line[] | undefined;
-  /** When the books must next be balanced. With no such time, the trace is held until `forgetAt`. */
-  dueAt: number | undefined;
-  forgetAt: number;
-  /** The running task that makes up most of a large trace. New spans are taken to be its own. */
-  running: RunningTask | undefined;
-  hasRoot: boolean;
-  /** In a row of its own once the trace has pages. */
-  books: Books | undefined;
-}
+/** A store does not keep bytes in memory, so pages and the marks of their spans are bytes. */
+const MARK = new Uint8Array();
 
 interface Page {
-  steps: Step[];
+  steps: Uint8Array;
   spilledIds: string[];
   overflow: Line[] | undefined;
   advances: Line[] | undefined;
@@ -56,23 +36,8 @@ export class TraceLog {
   constructor(store: Store, traceId: string) {
     this.#store = store;
     this.#traceId = traceId;
-    this.head = this.#heads.get(traceId) ?? {
-      steps: [],
-      spilled: [],
-      count: 0,
-      duplicates: 0,
-      pages: 0,
-      heard: 0,
-      balancedCount: 0,
-      balancedPages: 0,
-      advances: undefined,
-      overflow: undefined,
-      dueAt: undefined,
-      forgetAt: 0,
-      running: undefined,
-      hasRoot: false,
-      books: undefined,
-    };
+    const packed = this.#heads.get(traceId);
+    this.head = packed ? unpackHead(packed) : emptyHead();
   }
 
   /** Adds the steps that are new, and counts the others. */
@@ -93,6 +58,7 @@ export class TraceLog {
       if (head.count < MAX_TRACE_SPANS + (isTop ? ROOM_FOR_TOPS : 0)) {
         head.count++;
         head.steps.push(step);
+        head.packedSteps = undefined;
         added.kept.push(step);
       } else {
         head.spilled.push(step);
@@ -104,7 +70,7 @@ export class TraceLog {
 
   allSteps(): Step[] {
     if (this.head.pages === 0) return this.head.steps;
-    return [...this.#readPages(0).flatMap(({ steps }) => steps), ...this.head.steps];
+    return [...this.#readPages(0).flatMap(({ steps }) => unpackSteps(steps)), ...this.head.steps];
   }
 
   allOverflow(): Line[] {
@@ -116,10 +82,12 @@ export class TraceLog {
   revise(revise: (step: Step) => Step | undefined): void {
     const revised = (steps: Step[]): Step[] => steps.map((step) => revise(step) ?? step);
     this.head.steps = revised(this.head.steps);
+    this.head.packedSteps = undefined;
     this.#readPages(0).forEach((page, index) => {
-      const steps = revised(page.steps);
-      if (steps.some((step, at) => step !== page.steps[at]))
-        this.#pages.put(this.#row(index), { ...page, steps });
+      const before = unpackSteps(page.steps);
+      const steps = revised(before);
+      if (steps.some((step, at) => step !== before[at]))
+        this.#writePage(index, { ...page, steps: packSteps(steps) });
     });
   }
 
@@ -150,15 +118,15 @@ export class TraceLog {
       this.#books.put(this.#traceId, head.books);
       head.books = undefined;
     }
-    this.#heads.put(this.#traceId, head);
+    this.#heads.put(this.#traceId, packHead(head));
   }
 
   delete(): void {
-    for (let index = 0; index < this.head.pages; index++) {
-      const { steps = [], spilledIds = [] } = this.#pages.get(this.#row(index)) ?? {};
-      for (const id of [...steps.map(({ spanId }) => spanId), ...spilledIds]) this.#ids.delete(this.#row(id));
+    this.#readPages(0).forEach(({ steps, spilledIds }, index) => {
+      for (const { spanId } of unpackSteps(steps)) this.#ids.delete(this.#row(spanId));
+      for (const spanId of spilledIds) this.#ids.delete(this.#row(spanId));
       this.#pages.delete(this.#row(index));
-    }
+    });
     if (this.head.pages > 0) this.#books.delete(this.#traceId);
     this.#heads.delete(this.#traceId);
   }
@@ -169,10 +137,10 @@ export class TraceLog {
     for (; steps.length - moved >= PAGE + WINDOW; moved += PAGE) {
       const full = steps.slice(moved, moved + PAGE);
       const ids = full.map(({ spanId }) => spanId);
-      for (const id of ids) this.#ids.put(this.#row(id), true);
+      for (const id of ids) this.#ids.put(this.#row(id), MARK);
       const { advances, overflow } = this.head;
-      this.#pages.put(this.#row(this.head.pages++), {
-        steps: keep ? full : [],
+      this.#writePage(this.head.pages++, {
+        steps: packSteps(keep ? full : []),
         spilledIds: keep ? [] : ids,
         advances,
         overflow,
@@ -184,23 +152,27 @@ export class TraceLog {
 
   #readPages(from: number): Page[] {
     return Array.from({ length: this.head.pages - from }, (_, index) =>
-      this.#pages.get(this.#row(from + index)),
-    ).filter((page) => page !== undefined);
+      decode<Page>(this.#pages.get(this.#row(from + index)) as Uint8Array),
+    );
+  }
+
+  #writePage(index: number, page: Page): void {
+    this.#pages.put(this.#row(index), new Uint8Array(encode(page)));
   }
 
   #row(name: string | number): string {
     return this.#traceId + SEPARATOR + name;
   }
 
-  get #heads(): Table<Head> {
-    return this.#store.table('tasks.traces');
+  get #heads(): Table<Uint8Array> {
+    return this.#store.table(TRACES);
   }
 
-  get #pages(): Table<Page> {
+  get #pages(): Table<Uint8Array> {
     return this.#store.table('tasks.pages');
   }
 
-  get #ids(): Table<true> {
+  get #ids(): Table<Uint8Array> {
     return this.#store.table('tasks.span-ids');
   }
 

@@ -7,7 +7,7 @@ import { Ledger, type Line } from './ledger.ts';
 import { progressOf } from './progress.ts';
 import { forgetRepriced, reprice, repriceStep } from './reprice.ts';
 import { shapeTrace } from './shapes.ts';
-import { TraceLog, WINDOW } from './trace-log.ts';
+import { TraceLog, TRACES, WINDOW } from './trace-log.ts';
 import { advanceOf, advanceRunning, ALWAYS_BALANCED, isWorthBalancing, linesOf } from './window.ts';
 
 /** A large trace is balanced no sooner than this many milliseconds for each of its spans. */
@@ -74,7 +74,7 @@ export function createTraces(rules: Rules): Operator<Step | Reprice, Message, Fa
   };
 
   return {
-    name: 'traces',
+    name: TRACES,
     reads: ['step', 'reprice'],
     route(record, send) {
       if (record.kind === 'step') send(record.traceId, [record]);

@@ -4,7 +4,8 @@ import type { Store, Table, Timer } from '../../core/engine/store.ts';
 import type { KafkaRecord } from '../../kafka/batches.ts';
 import type { OutgoingRecord } from '../../kafka/kafkajs.ts';
 import { CachedTable } from '../../store/cached-table.ts';
-import { decode, encode } from '../../store/codec.ts';
+import { decode, encode } from '../../core/records/codec.ts';
+import { StateRows } from '../../store/state-rows.ts';
 import { StoredTimers } from '../../store/stored-timers.ts';
 import { KINDS, partKey, readSmall, timerRecord, valueKey } from './changelog.ts';
 import { readPart, toParts } from './format.ts';
@@ -39,7 +40,7 @@ export class ChangelogStore implements Store {
 
   constructor(scratch: Database.Database) {
     scratch.exec('create table parts (key text primary key, part blob not null)');
-    this.#timers = new StoredTimers(scratch, '');
+    this.#timers = new StoredTimers(new StateRows(scratch, ''));
     this.#select = scratch.prepare<[string], Buffer>('select part from parts where key = ?').pluck();
     this.#upsert = scratch.prepare(
       'insert into parts values (?, ?) on conflict do update set part = excluded.part',

@@ -7,7 +7,7 @@ import { COORDINATOR_PATIENCE, retrying } from '../../kafka/errors.ts';
 import type { OutgoingRecord } from '../../kafka/kafkajs.ts';
 import { edgeOffset, fetchFrom } from '../../kafka/reader.ts';
 import type { Transactions } from '../../kafka/transactions.ts';
-import { decode, encode } from '../../store/codec.ts';
+import { decode, encode } from '../../core/records/codec.ts';
 import { readPart, toParts } from './format.ts';
 
 export const KINDS = { barrier: 'b', checkpoint: 'c', timer: 't', value: 'v' } as const;

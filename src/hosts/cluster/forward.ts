@@ -2,7 +2,7 @@ import { splitByShard } from '../../core/engine/shards.ts';
 import type { Stage, Stamped } from '../../core/engine/stage.ts';
 import type { StageName, Topology } from '../../core/topology.ts';
 import type { Write } from '../../kafka/writer.ts';
-import { encode } from '../../store/codec.ts';
+import { encode } from '../../core/records/codec.ts';
 import type { Workshop } from './job.ts';
 import { type StageContents, toParcel } from './parcels.ts';
 import { shardsOf, topicOf } from './topics.ts';

@@ -1,7 +1,7 @@
 import type { Database, Statement } from 'better-sqlite3';
 import TinyQueue from 'tinyqueue';
 import type { Envelope } from '../../core/engine/stage.ts';
-import { decode } from '../../store/codec.ts';
+import { decode } from '../../core/records/codec.ts';
 
 interface Entry {
   offset: number;

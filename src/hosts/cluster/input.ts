@@ -6,7 +6,7 @@ import { Connection } from '../../kafka/connection.ts';
 import type { OutgoingRecord } from '../../kafka/kafkajs.ts';
 import { type Write, write } from '../../kafka/writer.ts';
 import type { Counters } from '../../metrics/counters.ts';
-import { encode } from '../../store/codec.ts';
+import { encode } from '../../core/records/codec.ts';
 import { readSmall } from './changelog.ts';
 import { PART_BYTES, toParts } from './format.ts';
 import type { ClusterSettings } from './settings.ts';

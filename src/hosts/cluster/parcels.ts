@@ -5,7 +5,7 @@ import type { KafkaRecord } from '../../kafka/batches.ts';
 import type { TopicPartition } from '../../kafka/connection.ts';
 import type { Tail } from '../../kafka/tail.ts';
 import type { Write } from '../../kafka/writer.ts';
-import { decode, encode } from '../../store/codec.ts';
+import { decode, encode } from '../../core/records/codec.ts';
 import { readPart, toParts } from './format.ts';
 import type { Mark } from './watermark.ts';
 

@@ -5,9 +5,9 @@ import { Core, type History, type Input } from '../../core/core.ts';
 import type { AnomalyEvent } from '../../core/records/events.ts';
 import type { Output } from '../../core/records/outputs.ts';
 import { MINUTE, SECOND } from '../../core/records/time.ts';
+import type { Item } from '../../core/topology.ts';
 import { type Dispatch, streamOf } from '../../exporters/record.ts';
 import type { Bookmarks } from '../../receivers/receiver.ts';
-import { decode } from '../../store/codec.ts';
 import { type DataDir, openDatabase } from '../../store/data-dir.ts';
 import { type JournalRecord, readJournal } from '../../store/journal.ts';
 import { Meta } from '../../store/meta.ts';
@@ -16,10 +16,13 @@ import { SqliteStore } from '../../store/sqlite-store.ts';
 import type { Log } from '../../support/log.ts';
 import { createViewWriter, type ViewWriter } from '../../view/writer.ts';
 import { isNotice } from '../notices.ts';
+import { areSteps, decodeEntry } from './entry.ts';
 
 /** Longer than the minute between two judgements, so that a series in use stays in memory. */
 const CACHE_GENERATION = 90_000;
 const INPUTS_PER_SAVE = 50;
+/** Steps wait for this many, or for the next commit, so that a trace spread over requests is worked out once. */
+const STEPS_PER_PASS = 8192;
 
 export interface Checkpoint {
   /** Of the last journal record that the state includes. */
@@ -53,6 +56,7 @@ export class Engine {
   #position: number;
   #bookmarks: Bookmarks;
   #firstMinute: number | undefined;
+  #waiting: { time: number; items: Item[] } | undefined;
   #notices: Output[] = [];
   #agedAt = Date.now();
   #prunedAt = 0;
@@ -109,20 +113,30 @@ export class Engine {
     for await (const record of readJournal(this.#dir.journal, this.#position, onDamage)) this.apply(record);
   }
 
-  /** Says whether there was any output, as does `tick`. */
-  apply({ position, body }: JournalRecord): boolean {
+  apply({ position, body }: JournalRecord): void {
     this.#position = position;
-    const { bookmarks, ...input } = decode<Input & { bookmarks?: Bookmarks }>(body);
+    const { time, items, bookmarks } = decodeEntry(body);
     if (bookmarks) {
       const next = { ...this.#bookmarks, ...bookmarks };
       // A write that was reported as failed may have reached the journal, and then it is there twice.
-      if (isDeepStrictEqual(next, this.#bookmarks)) return false;
+      if (isDeepStrictEqual(next, this.#bookmarks)) return;
       this.#bookmarks = next;
     }
-    return this.#process(input);
+    if (!areSteps(items)) return void this.#process({ time, items });
+    const waiting = (this.#waiting ??= { time, items: [] });
+    waiting.time = time;
+    for (const step of items) waiting.items.push(step);
+    if (waiting.items.length >= STEPS_PER_PASS) this.catchUp();
   }
 
-  /** A tick needs no journal: if it is lost, so is all that came of it. */
+  /** Handles the steps that wait. */
+  catchUp(): void {
+    const waiting = this.#waiting;
+    this.#waiting = undefined;
+    if (waiting) this.#process(waiting);
+  }
+
+  /** Says whether there was any output. A tick needs no journal: if it is lost, so is all that came of it. */
   tick(time: number): boolean {
     return this.#process({ time, items: [] });
   }
@@ -134,6 +148,7 @@ export class Engine {
       this.#keep(outputs, ({ kind }) => kind === 'anomaly' || kind === 'verdict');
       this.#notices = [];
     };
+    this.catchUp();
     this.#begin();
     let end = this.#core.history.end;
     this.#core.history = { end: Infinity, importedAt: Infinity };
@@ -150,6 +165,7 @@ export class Engine {
   }
 
   configure(config: Config): void {
+    this.catchUp();
     this.#begin();
     this.#view.flush(this.#core.time);
     this.#view = createViewWriter(this.#database, config);
@@ -176,6 +192,7 @@ export class Engine {
   }
 
   commit(): Commit {
+    this.catchUp();
     const savedAt = Date.now();
     const streamTime = this.#core.time;
     const age = savedAt - this.#agedAt >= CACHE_GENERATION;
@@ -209,6 +226,7 @@ export class Engine {
   }
 
   #process(input: Input): boolean {
+    this.catchUp();
     this.#begin();
     const outputs = this.#core.process(input);
     this.#keep(outputs, () => true);

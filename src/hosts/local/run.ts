@@ -3,7 +3,6 @@ import type { Item } from '../../core/topology.ts';
 import { SECOND } from '../../core/records/time.ts';
 import { createRoutes, type Route } from '../../exporters/index.ts';
 import type { Bookmarks, Delivery, Partition } from '../../receivers/receiver.ts';
-import { encode } from '../../store/codec.ts';
 import type { DataDir } from '../../store/data-dir.ts';
 import { Journal } from '../../store/journal.ts';
 import type { Reader } from '../../store/outbox.ts';
@@ -12,6 +11,7 @@ import type { HostContext } from '../host.ts';
 import { OpenAnomalies } from '../notices.ts';
 import { type EngineThread, startEngineThread } from './engine-thread.ts';
 import type { Commit } from './engine.ts';
+import { encodeEntry } from './entry.ts';
 import { Pumps } from './pumps.ts';
 
 /** Senders retry through a shorter stop, so no span is missing afterwards. */
@@ -74,10 +74,10 @@ export class Run {
     const wall = Date.now();
     this.#clock.observe(items, wall, partition);
     if (items.length === 0 && !bookmarks) return;
-    // The encoder's result is a view of a large buffer, all of which would be copied to the engine's thread.
-    const body = new Uint8Array(encode({ time: this.#clock.now(wall), items, bookmarks }));
-    const release = (): void => void (this.backlog -= items.length);
-    this.backlog += items.length;
+    const body = encodeEntry({ time: this.#clock.now(wall), items, bookmarks });
+    const { length } = items;
+    const release = (): void => void (this.backlog -= length);
+    this.backlog += length;
     try {
       const record = await this.#journal?.append(body);
       if (!record) throw new Error('the journal is closed');

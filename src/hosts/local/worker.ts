@@ -48,6 +48,7 @@ let due: { at: number; timer: NodeJS.Timeout } | undefined;
 function commit(): void {
   clearTimeout(due?.timer);
   due = undefined;
+  engine.catchUp();
   const began = performance.now();
   void host.committed(engine.commit());
   wait = Math.min(LONGEST_WAIT, Math.max(SHORTEST_WAIT, 10 * (performance.now() - began)));

@@ -3,7 +3,7 @@ import { appendFileSync, closeSync, openSync, readSync, unlinkSync } from 'node:
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import TinyQueue from 'tinyqueue';
-import { decode, encode } from '../../store/codec.ts';
+import { decode, encode } from '../../core/records/codec.ts';
 import { Failure, messageOf } from '../../support/errors.ts';
 
 /** Items that are sorted in memory at once. */

@@ -1,7 +1,7 @@
 import type { BudgetState, ShadowStop } from '../../core/records/budget-state.ts';
 import { toUsd } from '../../core/records/money.ts';
 import { formatTime } from '../../core/records/time.ts';
-import { decode } from '../../store/codec.ts';
+import { decode } from '../../core/records/codec.ts';
 import type { Budget, BudgetList, ShadowStopList } from '../shapes/budgets.ts';
 import { boundsOf, checkNames, Conditions, readPage, scopeNames, type Selection } from './query.ts';
 import { timeOrNull, type View } from './query.ts';

@@ -2,7 +2,7 @@ import { covers, type Scope, scopeKey } from '../../core/records/dimensions.ts';
 import type { Reading } from '../../core/records/events.ts';
 import type { SeriesState } from '../../core/records/outputs.ts';
 import { DAY, floorTo, formatTime, HOUR, MINUTE } from '../../core/records/time.ts';
-import { decode } from '../../store/codec.ts';
+import { decode } from '../../core/records/codec.ts';
 import type { Point, Series, SeriesHistories, SeriesHistory, SeriesList } from '../shapes/series.ts';
 import { readAnomaly } from './anomalies.ts';
 import { boundsOf, checkNames, Conditions, NotFound, type Range, readPage } from './query.ts';

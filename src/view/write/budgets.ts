@@ -1,7 +1,7 @@
 import type { Database, Statement } from 'better-sqlite3';
 import type { BudgetState, ShadowStop } from '../../core/records/budget-state.ts';
 import { scopeKey } from '../../core/records/dimensions.ts';
-import { encode } from '../../store/codec.ts';
+import { encode } from '../../core/records/codec.ts';
 
 const MAX_PENDING = 20_000;
 

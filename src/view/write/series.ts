@@ -3,7 +3,7 @@ import type { Database, Statement } from 'better-sqlite3';
 import { scopeKey } from '../../core/records/dimensions.ts';
 import type { SeriesState } from '../../core/records/outputs.ts';
 import { floorTo, HOUR, MINUTE } from '../../core/records/time.ts';
-import { encode } from '../../store/codec.ts';
+import { encode } from '../../core/records/codec.ts';
 import { QUARTER } from '../layers.ts';
 
 /** A customer's series that came after so many others keeps one ordinary point an hour. */

@@ -3,7 +3,7 @@ import { MemoryStore } from '../../../src/core/engine/memory-store.ts';
 import { DAY } from '../../../src/core/records/time.ts';
 import { RunningSpend } from '../../../src/core/tasks/running-spend.ts';
 import { MAX_TRACE_SPANS } from '../../../src/core/tasks/trace-log.ts';
-import { encode } from '../../../src/store/codec.ts';
+import { encode } from '../../../src/core/records/codec.ts';
 import { account, Accounts } from '../../support/accounts.ts';
 import { inBatches, modelCall, span, subagent, T0, task, toolRun } from '../../support/spans.ts';
 

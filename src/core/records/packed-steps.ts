@@ -1,0 +1,125 @@
+// Steps as the journal and the store hold them. The order of fields, and of the lists below, is a stored format.
+import type { Dimensions } from './dimensions.ts';
+import type { Outcome } from './facts.ts';
+import { Packer, Unpacker } from './packing.ts';
+import { COST_BASES, type Marks, type Meter, type Price, type Role, type Step } from './step.ts';
+
+const ROLES: readonly Role[] = ['model', 'tool', 'agent', 'wrapper', 'chain', 'link'];
+
+export function packSteps(steps: readonly Step[]): Buffer {
+  const packer = new Packer();
+  packer.count(steps.length);
+  for (const step of steps) {
+    packer.name(step.traceId);
+    packer.text(step.spanId);
+    packer.name(step.parentId);
+    packer.number(step.start);
+    packer.number(step.end);
+    packer.count(ROLES.indexOf(step.role));
+    packer.name(step.name);
+    packer.number(step.source);
+    packer.flag(step.entry);
+    packer.name(step.error);
+    if (packer.flag(step.callId !== undefined)) packer.text(step.callId as string);
+    packer.number(step.weight);
+    packer.dimensions(step.resource);
+    if (packer.flag(step.marks !== undefined)) packMarks(packer, step.marks as Marks);
+    if (packer.flag(step.meter !== undefined)) packMeter(packer, step.meter as Meter);
+  }
+  return packer.finish();
+}
+
+export function unpackSteps(bytes: Uint8Array): Step[] {
+  const unpacker = new Unpacker(bytes);
+  const steps: Step[] = [];
+  for (let left = unpacker.count(); left > 0; left--) {
+    steps.push({
+      kind: 'step',
+      traceId: unpacker.name() as string,
+      spanId: unpacker.text(),
+      parentId: unpacker.name() as string,
+      start: unpacker.number(),
+      end: unpacker.number(),
+      role: ROLES[unpacker.count()] as Role,
+      name: unpacker.name(),
+      source: unpacker.number(),
+      entry: unpacker.flag(),
+      error: unpacker.name(),
+      callId: unpacker.flag() ? unpacker.text() : undefined,
+      weight: unpacker.number(),
+      resource: unpacker.dimensions() as Dimensions,
+      marks: unpacker.flag() ? unpackMarks(unpacker) : undefined,
+      meter: unpacker.flag() ? unpackMeter(unpacker) : undefined,
+    });
+  }
+  return steps;
+}
+
+function packMarks(packer: Packer, marks: Marks): void {
+  packer.dimensions(marks.dimensions);
+  packer.name(marks.agent);
+  packer.name(marks.taskId);
+  packer.name(marks.retryOf);
+  packer.name(marks.outcome);
+}
+
+function unpackMarks(unpacker: Unpacker): Marks {
+  const dimensions = unpacker.dimensions();
+  const agent = unpacker.name();
+  const taskId = unpacker.name();
+  const retryOf = unpacker.name();
+  const outcome = unpacker.name() as Outcome | undefined;
+  const marks: Marks = {};
+  if (dimensions) marks.dimensions = dimensions;
+  if (agent) marks.agent = agent;
+  if (taskId) marks.taskId = taskId;
+  if (retryOf) marks.retryOf = retryOf;
+  if (outcome) marks.outcome = outcome;
+  return marks;
+}
+
+function packMeter(packer: Packer, { model, provider, usage, price, quote }: Meter): void {
+  packer.name(model);
+  packer.name(provider);
+  packer.flag(usage !== undefined);
+  if (usage) {
+    packer.number(usage.input);
+    packer.number(usage.cacheRead);
+    packer.number(usage.cacheWrite);
+    packer.number(usage.output);
+    packer.number(usage.reasoning);
+  }
+  packer.flag(price !== undefined);
+  if (price) {
+    packer.number(price.cost);
+    packer.number(price.cacheReadCost);
+    packer.number(price.outputCost);
+    packer.count(COST_BASES.indexOf(price.basis));
+  }
+  packer.other(quote);
+}
+
+function unpackMeter(unpacker: Unpacker): Meter {
+  return {
+    model: unpacker.name(),
+    provider: unpacker.name(),
+    usage: unpacker.flag()
+      ? {
+          input: unpacker.number(),
+          cacheRead: unpacker.number(),
+          cacheWrite: unpacker.number(),
+          output: unpacker.number(),
+          reasoning: unpacker.number(),
+        }
+      : undefined,
+    price: unpacker.flag()
+      ? {
+          cost: unpacker.number(),
+          cacheReadCost: unpacker.number(),
+          outputCost: unpacker.number(),
+          basis: COST_BASES[unpacker.count()] as Price['basis'],
+        }
+      : undefined,
+    quote: unpacker.other(),
+  };
+}

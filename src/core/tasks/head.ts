@@ -1,0 +1,101 @@
+import { packSteps, unpackSteps } from '../records/packed-steps.ts';
+import { Packer, Unpacker } from '../records/packing.ts';
+import type { Step } from '../records/step.ts';
+import type { Books } from './books.ts';
+import type { Line } from './ledger.ts';
+import { packBooks, unpackBooks } from './packed-books.ts';
+import type { RunningTask } from './progress.ts';
+
+/** The one value that is written whenever a trace changes. A small trace is all in here. */
+export interface Head {
+  /** The latest steps that are kept, and the latest that are past the limit. */
+  steps: Step[];
+  spilled: Step[];
+  /** `steps` as they were read, until they change. */
+  packedSteps: Uint8Array | undefined;
+  count: number;
+  duplicates: number;
+  pages: number;
+  /** The stream time of its latest new span. */
+  heard: number;
+  /** How many steps and pages there were when the books were last balanced. */
+  balancedCount: number;
+  balancedPages: number;
+  /** Booked since then, and not yet on a page. */
+  advances: Line[] | undefined;
+  /** What the spilled steps add up to, and is not yet on a page. */
+  overflow: Line[] | undefined;
+  /** When the books must next be balanced. With no such time, the trace is held until `forgetAt`. */
+  dueAt: number | undefined;
+  forgetAt: number;
+  /** The running task that makes up most of a large trace. New spans are taken to be its own. */
+  running: RunningTask | undefined;
+  hasRoot: boolean;
+  /** In a row of its own once the trace has pages. */
+  books: Books | undefined;
+}
+
+export function emptyHead(): Head {
+  return {
+    steps: [],
+    spilled: [],
+    packedSteps: undefined,
+    count: 0,
+    duplicates: 0,
+    pages: 0,
+    heard: 0,
+    balancedCount: 0,
+    balancedPages: 0,
+    advances: undefined,
+    overflow: undefined,
+    dueAt: undefined,
+    forgetAt: 0,
+    running: undefined,
+    hasRoot: false,
+    books: undefined,
+  };
+}
+
+export function packHead(head: Head): Uint8Array {
+  const steps = head.packedSteps ?? packSteps(head.steps);
+  const packer = new Packer();
+  packer.bytes(steps);
+  packer.other(head.spilled.length > 0 ? head.spilled : undefined);
+  packer.number(head.count);
+  packer.number(head.duplicates);
+  packer.number(head.pages);
+  packer.number(head.heard);
+  packer.number(head.balancedCount);
+  packer.number(head.balancedPages);
+  packer.other(head.advances);
+  packer.other(head.overflow);
+  packer.optionalNumber(head.dueAt);
+  packer.number(head.forgetAt);
+  packer.other(head.running);
+  packer.flag(head.hasRoot);
+  if (packer.flag(head.books !== undefined)) packBooks(packer, head.books as Books);
+  return packer.finish();
+}
+
+export function unpackHead(bytes: Uint8Array): Head {
+  const unpacker = new Unpacker(bytes);
+  const packedSteps = unpacker.bytes();
+  return {
+    steps: unpackSteps(packedSteps),
+    spilled: unpacker.other() ?? [],
+    packedSteps,
+    count: unpacker.number(),
+    duplicates: unpacker.number(),
+    pages: unpacker.number(),
+    heard: unpacker.number(),
+    balancedCount: unpacker.number(),
+    balancedPages: unpacker.number(),
+    advances: unpacker.other(),
+    overflow: unpacker.other(),
+    dueAt: unpacker.optionalNumber(),
+    forgetAt: unpacker.number(),
+    running: unpacker.other(),
+    hasRoot: unpacker.flag(),
+    books: unpacker.flag() ? unpackBooks(unpacker) : undefined,
+  };
+}

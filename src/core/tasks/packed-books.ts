@@ -1,0 +1,128 @@
+// Books as the store holds them. The order of fields, and of `TOTALS_FIELDS`, is a stored format.
+import type { Dimensions } from '../records/dimensions.ts';
+import type { Outcome } from '../records/facts.ts';
+import type { Packer, Unpacker } from '../records/packing.ts';
+import { emptyTotals, type Totals, TOTALS_FIELDS } from '../records/totals.ts';
+import type { Books, Stub, TaskBook } from './books.ts';
+import type { Line } from './ledger.ts';
+
+export function packBooks(packer: Packer, books: Books): void {
+  packer.count(books.lines.length);
+  for (const line of books.lines) packLine(packer, line);
+  packer.count(books.tasks.size);
+  for (const [key, book] of books.tasks) {
+    packer.name(key);
+    packTaskBook(packer, book);
+  }
+  packer.count(books.running?.size ?? 0);
+  for (const [key, { stub, spans }] of books.running ?? []) {
+    packer.name(key);
+    packStub(packer, stub);
+    packer.number(spans);
+  }
+  packer.other(books.calls);
+  packer.other(books.unpriced);
+  packer.flag(books.hasCycle);
+}
+
+export function unpackBooks(unpacker: Unpacker): Books {
+  const lines: Line[] = [];
+  for (let left = unpacker.count(); left > 0; left--) lines.push(unpackLine(unpacker));
+  const tasks: Books['tasks'] = new Map();
+  for (let left = unpacker.count(); left > 0; left--)
+    tasks.set(unpacker.name() as string, unpackTaskBook(unpacker));
+  let running: Books['running'];
+  for (let left = unpacker.count(); left > 0; left--)
+    (running ??= new Map()).set(unpacker.name(), { stub: unpackStub(unpacker), spans: unpacker.number() });
+  return {
+    lines,
+    tasks,
+    running,
+    calls: unpacker.other(),
+    unpriced: unpacker.other(),
+    hasCycle: unpacker.flag(),
+  };
+}
+
+function packLine(packer: Packer, { minute, base, detail, totals, seenCost }: Line): void {
+  packer.number(minute);
+  packer.dimensions(base);
+  packer.name(detail.subagent);
+  packer.name(detail.model);
+  packer.name(detail.provider);
+  packer.name(detail.tool);
+  packTotals(packer, totals);
+  packer.number(seenCost);
+}
+
+function unpackLine(unpacker: Unpacker): Line {
+  return {
+    minute: unpacker.number(),
+    base: unpacker.dimensions() as Dimensions,
+    detail: {
+      subagent: unpacker.name(),
+      model: unpacker.name(),
+      provider: unpacker.name(),
+      tool: unpacker.name(),
+    },
+    totals: unpackTotals(unpacker),
+    seenCost: unpacker.number(),
+  };
+}
+
+/** Most fields are zero. Each of the others goes with its place in the list, counted from 1. */
+function packTotals(packer: Packer, totals: Totals): void {
+  for (const field in totals) {
+    const value = totals[field as keyof Totals];
+    if (value === 0) continue;
+    packer.count(TOTALS_FIELDS.indexOf(field as keyof Totals) + 1);
+    packer.number(value);
+  }
+  packer.count(0);
+}
+
+function unpackTotals(unpacker: Unpacker): Totals {
+  const totals = emptyTotals();
+  for (let place = unpacker.count(); place > 0; place = unpacker.count())
+    totals[TOTALS_FIELDS[place - 1] as keyof Totals] = unpacker.number();
+  return totals;
+}
+
+function packTaskBook(packer: Packer, { revision, told, dueAt, progressKey }: TaskBook): void {
+  packer.number(revision);
+  packer.flag(told !== undefined);
+  if (told) {
+    packStub(packer, told.stub);
+    packer.text(told.digest);
+    packer.text(told.outcome);
+  }
+  packer.optionalNumber(dueAt);
+  packer.name(progressKey);
+}
+
+function unpackTaskBook(unpacker: Unpacker): TaskBook {
+  return {
+    revision: unpacker.number(),
+    told: unpacker.flag()
+      ? { stub: unpackStub(unpacker), digest: unpacker.text(), outcome: unpacker.text() as Outcome }
+      : undefined,
+    dueAt: unpacker.optionalNumber(),
+    progressKey: unpacker.name(),
+  };
+}
+
+function packStub(packer: Packer, { taskId, dimensions, start, end }: Stub): void {
+  packer.name(taskId);
+  packer.dimensions(dimensions);
+  packer.number(start);
+  packer.number(end);
+}
+
+function unpackStub(unpacker: Unpacker): Stub {
+  return {
+    taskId: unpacker.name(),
+    dimensions: unpacker.dimensions() as Dimensions,
+    start: unpacker.number(),
+    end: unpacker.number(),
+  };
+}
