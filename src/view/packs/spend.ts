@@ -1,7 +1,7 @@
 // Spend that is not yet in the layers lies in packs: one row holds the cells of a minute that a commit changed.
 import type { Database } from 'better-sqlite3';
 import { addHistogram, type Histogram } from '../../core/rollup/histogram.ts';
-import { decode } from '../../store/codec.ts';
+import { decode } from '../../core/records/codec.ts';
 
 /** The keys are one for each cube, in the order of `CUBES`, and the sums in the order of `TOTALS_FIELDS`. */
 export type Cell = [keys: readonly number[], sums: number[], costs: Histogram | undefined];

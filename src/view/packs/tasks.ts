@@ -5,7 +5,7 @@ import { type Outcome, OUTCOMES, type SettledTask, type TaskProgress } from '../
 import { toUsd } from '../../core/records/money.ts';
 import { formatTime } from '../../core/records/time.ts';
 import { costOf } from '../../core/records/totals.ts';
-import { decode, encode } from '../../store/codec.ts';
+import { decode, encode } from '../../core/records/codec.ts';
 import type { Task, TaskDetail } from '../shapes/tasks.ts';
 import { hashOf } from '../tables.ts';
 

@@ -2,7 +2,7 @@ import { CALL_DIMENSIONS, UNBOUNDED_DIMENSIONS } from '../../core/records/dimens
 import { type Outcome, OUTCOMES } from '../../core/records/facts.ts';
 import type { UnpricedCall } from '../../core/records/step.ts';
 import { dimensionNames } from '../../core/settings.ts';
-import { decode } from '../../store/codec.ts';
+import { decode } from '../../core/records/codec.ts';
 import { UsageError } from '../../support/errors.ts';
 import { EVERYTHING } from '../layers.ts';
 import {

@@ -1,7 +1,7 @@
 import type { Database, Statement } from 'better-sqlite3';
 import type { TaskProgress } from '../../core/records/facts.ts';
 import { DAY } from '../../core/records/time.ts';
-import { encode } from '../../store/codec.ts';
+import { encode } from '../../core/records/codec.ts';
 import { END, packTask, readRunning, type RunningChange } from '../packs/tasks.ts';
 
 const MAX_PENDING = 20_000;

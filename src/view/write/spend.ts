@@ -4,7 +4,7 @@ import type { Nanos } from '../../core/records/money.ts';
 import { floorTo, MINUTE } from '../../core/records/time.ts';
 import { addTotals, emptyTotals, type Totals, TOTALS_FIELDS } from '../../core/records/totals.ts';
 import { addValue, type Histogram } from '../../core/rollup/histogram.ts';
-import { encode } from '../../store/codec.ts';
+import { encode } from '../../core/records/codec.ts';
 import { formatCosts, parseCosts } from '../costs.ts';
 import { CUBES, layerOf, QUARTER } from '../layers.ts';
 import { type Cell, CellSums, readFresh } from '../packs/spend.ts';

@@ -1,6 +1,6 @@
 import type { Database, Statement } from 'better-sqlite3';
 import type { UnpricedCall } from '../../core/records/step.ts';
-import { encode } from '../../store/codec.ts';
+import { encode } from '../../core/records/codec.ts';
 
 /** Keeps the calls that wait for a price. */
 export class UnpricedWriter {
