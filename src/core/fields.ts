@@ -28,6 +28,12 @@ export const enabled = z.boolean().default(true);
 
 export const labels = z.record(z.string(), z.string()).default({});
 
+/** A list of names, or one name by itself. */
+export const names = z.union(
+  [z.string().transform((name) => [name]), z.array(z.string())],
+  'expected a name, or a list such as [a, b]',
+);
+
 /** Something that the schema alone cannot see. `path` starts at the top of the configuration. */
 export interface Problem {
   path: (string | number)[];

@@ -1,6 +1,6 @@
 // Runs rule tests through the same core as the service.
 import { existsSync, readdirSync, statSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { check, loadConfig } from '../config/load.ts';
 import { type Config, configSchema } from '../config/schema.ts';
 import { Source } from '../config/source.ts';
@@ -20,7 +20,7 @@ export interface Result {
 }
 
 /** The tests of `pipelines/x.yaml` are in `pipelines/tests/x.yaml`. */
-export function testsBeside(config: string): string {
+function testsBeside(config: string): string {
   return join(dirname(config), 'tests', basename(config));
 }
 
@@ -61,6 +61,13 @@ function runCase({ defaults }: Suite, test: Test, checks: Case, config: Config):
   return compare(checks, replay(script.spans, config), start);
 }
 
+/** Tests that name no configuration take the one that they are beside, and otherwise the defaults. */
+function configsOf(path: string, { config }: Suite): string[] {
+  if (config.length > 0) return config.map((file) => (isAbsolute(file) ? file : join(dirname(path), file)));
+  const owner = join(dirname(path), '..', basename(path));
+  return testsBeside(resolve(owner)) === resolve(path) && existsSync(owner) ? [owner] : [];
+}
+
 /** `configs` replace the configuration that the file names. */
 export function* runSuite(
   path: string,
@@ -70,8 +77,7 @@ export function* runSuite(
   const source = new Source(path);
   for (const warning of source.warnings) warn(warning);
   const suite = check(SUITE, source.data, [source], warn);
-  const named = suite.config.map((file) => (isAbsolute(file) ? file : join(dirname(path), file)));
-  const files = configs.length > 0 ? configs : named;
+  const files = configs.length > 0 ? configs : configsOf(path, suite);
   loadConfig(files, warn);
   for (const [index, test] of suite.tests.entries()) {
     const { place } = source.locate(['tests', index]);

@@ -45,7 +45,7 @@ const taskFields = z
   .partial();
 
 const entry = z.preprocess(
-  (value) => (typeof value === 'number' ? { cost: value } : value),
+  (value) => (typeof value === 'object' ? value : { cost: value }),
   taskFields
     .extend({ repeat: z.int().min(1).optional(), for: duration.optional(), wait: duration.optional() })
     .refine((task) => task.wait === undefined || Object.keys(task).length === 1, 'expected "wait" by itself')

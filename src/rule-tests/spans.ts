@@ -18,13 +18,18 @@ function attributesOf(values: Values): Map<string, AttributeValue> {
 
 function modelCalls(task: Entry, cost: number | undefined): Values[] {
   const { calls = 1 } = task;
+  const { input_tokens: input = USUAL.input, output_tokens: output = USUAL.output } = task;
+  if ((task.cache_read_tokens ?? 0) > input || (task.reasoning_tokens ?? 0) > output)
+    throw new UsageError(
+      `input_tokens includes cache_read_tokens, and output_tokens includes reasoning_tokens; here they are only ${input} and ${output}`,
+    );
   const nanos = toNanos(cost ?? 0);
   const share = Math.floor(nanos / calls);
   return Array.from({ length: calls }, (_, index) => ({
     'gen_ai.operation.name': 'chat',
     'gen_ai.request.model': task.model ?? USUAL.model,
-    'gen_ai.usage.input_tokens': task.input_tokens ?? USUAL.input,
-    'gen_ai.usage.output_tokens': task.output_tokens ?? USUAL.output,
+    'gen_ai.usage.input_tokens': input,
+    'gen_ai.usage.output_tokens': output,
     'gen_ai.usage.cache_read.input_tokens': task.cache_read_tokens,
     'gen_ai.usage.reasoning.output_tokens': task.reasoning_tokens,
     'burnline.cost.usd':

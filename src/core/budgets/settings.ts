@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { createDetector } from '../detectors/rule.ts';
 import { detectorIds, type DetectorsSettings } from '../detectors/settings.ts';
-import { checkDimensions, duration, enabled, labels, type Problem, timeZone } from '../fields.ts';
+import { checkDimensions, duration, enabled, labels, names, type Problem, timeZone } from '../fields.ts';
 import { CALL_DIMENSIONS } from '../records/dimensions.ts';
 import { action, mode, severity } from '../records/events.ts';
 import { DAY, MINUTE } from '../records/time.ts';
@@ -29,10 +30,7 @@ const level = z
 
 const budget = z.strictObject({
   enabled,
-  by: z
-    .array(z.string())
-    .default([])
-    .describe('Each set of values has a budget of its own. Empty means all spend.'),
+  by: names.default([]).describe('Each set of values has a budget of its own. Empty means all spend.'),
   where,
   period: z.enum(['hour', 'day', 'week', 'month', 'never']).default('never'),
   time_zone: timeZone.optional().describe('The default is service.time_zone.'),
@@ -53,10 +51,10 @@ const budget = z.strictObject({
 
 const breaker = z.strictObject({
   enabled,
-  by: z.array(z.string()).min(1).default(['agent']),
+  by: names.refine((given) => given.length > 0, 'expected at least one dimension').default(['agent']),
   where,
   ceiling_usd: dollars.optional().describe('It opens when cost per completed task passes this.'),
-  detectors: z.array(z.string()).default([]).describe('It opens when one of these turns critical.'),
+  detectors: names.default([]).describe('It opens when one of these turns critical.'),
   window: duration
     .refine((length) => length >= MINUTE && length <= DAY / 4, 'expected 1m to 6h')
     .prefault('5m'),
@@ -153,6 +151,9 @@ function checkChosen(id: string, detectors: DetectorsSettings): string[] {
   const ids = detectorIds(detectors);
   if (!ids.includes(id))
     return [`unknown detector "${id}"; expected one that is on: ${ids.join(', ') || 'there is none'}`];
+  const rule = detectors.own[id];
+  if (rule && createDetector(rule).tiers.every((tier) => tier.severity !== 'critical'))
+    return [`${id} never turns critical, so it would never open this; give it "severity: critical"`];
   return [];
 }
 

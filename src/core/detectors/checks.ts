@@ -6,6 +6,7 @@ import { checkFleet } from './fleet/settings.ts';
 import { METRIC_NAMES, METRICS, type MetricName } from './measures/catalogue.ts';
 import { type Grain, isAdditive, type Metric } from './measures/metric.ts';
 import { lengthsOf, MAX_BUCKETS, MAX_ITEM_HISTORY, MAX_WINDOW_HISTORY, type Plan, planOf } from './plan.ts';
+import { createDetector } from './rule.ts';
 import type { DetectorsSettings, RuleSettings } from './settings.ts';
 import { valueOfLimit } from './types/threshold.ts';
 import { USUAL_DEVIATIONS, USUAL_HISTORY } from './types/zscore.ts';
@@ -71,7 +72,7 @@ function checkTiming(rule: RuleSettings, plan: Plan, complain: Complain): void {
 }
 
 function hasAction(rule: RuleSettings): boolean {
-  return [rule, ...('tiers' in rule ? rule.tiers : [])].some(({ action = 'none' }) => action !== 'none');
+  return createDetector(rule).tiers.some(({ action }) => action !== 'none');
 }
 
 function checkHistory(rule: RuleSettings, plan: Plan, complain: Complain): void {
@@ -127,6 +128,8 @@ function checkRule(id: string, rule: RuleSettings, dimensions: readonly string[]
   if (problems.length > 0) return problems;
   checkTiming(rule, plan, complain);
   checkHistory(rule, plan, complain);
+  if (rule.mode === 'enforce' && !hasAction(rule))
+    complain('mode', 'there is nothing to enforce; add "action: kill" or "action: stop_spawning"', true);
   if (rule.type === 'threshold') checkLimits(rule, plan, complain);
   const ofLedger = plan.grain === 'window' && plan.metric.ofTotals !== undefined;
   const unavailable = ofLedger ? [] : plan.grain === 'call' ? ['tool'] : CALL_DIMENSIONS;

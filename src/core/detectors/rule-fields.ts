@@ -1,6 +1,6 @@
 // The keys that say what a rule of the user's own measures, and how it learns.
 import { z } from 'zod';
-import { duration } from '../fields.ts';
+import { duration, names } from '../fields.ts';
 import { DAY, MINUTE } from '../records/time.ts';
 import { commonFields, direction } from './common.ts';
 import { METRIC_NAMES } from './measures/catalogue.ts';
@@ -20,8 +20,7 @@ export const minutes = duration.refine(
 
 export const ruleFields = {
   metric: z.enum(METRIC_NAMES),
-  by: z
-    .union([z.string().transform((name) => [name]), z.array(z.string())])
+  by: names
     .default(['agent'])
     .describe('Each combination of values is a series. `environment` is always added.'),
   missing: z.enum(['keep', 'skip']).default('keep').describe('What becomes of work that lacks a `by` value.'),
