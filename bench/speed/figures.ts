@@ -23,3 +23,11 @@ export function printHead(...names) {
   printRow(...names);
   printRow(...names.map(() => '---'));
 }
+
+/** Runs each job `runs` times, in turns, so that a drift of the machine falls on all alike. Gives the runs by name. */
+export async function inTurns(jobs, runs) {
+  const results = Object.fromEntries(Object.keys(jobs).map((name) => [name, []]));
+  for (let run = 0; run < runs; run++)
+    for (const [name, job] of Object.entries(jobs)) results[name].push(await job());
+  return results;
+}

@@ -12,6 +12,7 @@ export const USUAL = {
   /** Spans for each second of stream time. */
   rate: 20_000,
   start: T0,
+  seed: 1,
   prompts: false,
   gzip: false,
   json: false,
@@ -39,8 +40,8 @@ function prompter(random) {
 
 /** Spans in order of their end. Each names its agent and customer, as the Collector cannot copy them down. */
 export function* spansOf(shape, totals) {
-  const random = seeded(1);
-  const prompt = shape.prompts ? prompter(seeded(2)) : () => undefined;
+  const random = seeded(shape.seed);
+  const prompt = shape.prompts ? prompter(seeded(0)) : () => undefined;
   const resource = new Map([['service.name', 'fleet']]);
   const tasks = Math.floor(shape.spans / shape.taskSpans);
   const running = [];

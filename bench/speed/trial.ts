@@ -33,7 +33,11 @@ export const endOf = ({ shape, spans }) => shape.start + (spans * 1000) / shape.
 export async function untilDone(contender, load) {
   if (contender.storedUntil)
     await until('the tasks to settle', async () => (await contender.storedUntil()) >= endOf(load) + SETTLING);
-  const expected = Object.entries({ spans: load.spans, unpriced_calls: 0, ...load.totals });
+  // One that took other loads before says what all of them come to.
+  const expected = Object.entries({
+    unpriced_calls: 0,
+    ...(contender.expected ?? { spans: load.spans, ...load.totals }),
+  });
   let totals;
   const areRight = async () => {
     totals = await contender.totals();
@@ -44,12 +48,13 @@ export async function untilDone(contender, load) {
   });
 }
 
-const overHttp = ({ ports }, { shape, bodies }) => sendAll(httpSender(ports.otlp, shape), bodies);
+export const overHttp = ({ ports }, { shape, bodies }) => sendAll(httpSender(ports.otlp, shape), bodies);
 
-/** Start-up is left out. `afterwards` may add figures of its own. */
-export async function trial(startContender, load, { send = overHttp, afterwards = () => ({}) } = {}) {
+/** Start-up is left out, and so is `before`. */
+export async function trial(startContender, load, { send = overHttp, before } = {}) {
   const contender = await startContender();
   try {
+    await before?.(contender);
     const [cpuBefore, began] = [contender.cpuSeconds(), performance.now()];
     const { acknowledgements = [], refusals } = await send(contender, load);
     const sendingSeconds = (performance.now() - began) / 1000;
@@ -63,7 +68,6 @@ export async function trial(startContender, load, { send = overHttp, afterwards 
       p50: quantile(acknowledgements, 0.5),
       p99: quantile(acknowledgements, 0.99),
       refusals,
-      ...(await afterwards(contender, load)),
     };
   } finally {
     await contender.stop();

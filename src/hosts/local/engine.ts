@@ -199,7 +199,7 @@ export class Engine {
     if (age) this.#agedAt = savedAt;
     this.#begin();
     this.#save(age);
-    if (savedAt - this.#prunedAt >= MINUTE && !this.#view.prune(streamTime)) this.#prunedAt = savedAt;
+    if (streamTime - this.#prunedAt >= MINUTE && !this.#view.prune(streamTime)) this.#prunedAt = streamTime;
     this.#checkpoint = { position: this.#position, streamTime, savedAt };
     this.#meta.set('checkpoint', this.#checkpoint);
     this.#meta.set('bookmarks', this.#bookmarks);
