@@ -15,6 +15,13 @@ const withDetail = (row: Row): string => {
   return `${model}${detail ? ` (${detail})` : ''}`;
 };
 
+const withScope = (row: Row): string => {
+  const [model, scope] = partsOf(row.key);
+  return `${model === NO_MODEL ? 'an unnamed model' : model} in the scope ${scope}`;
+};
+const scopes = (rows: readonly Row[]): string =>
+  `the ${rows.length === 1 ? 'scope' : 'scopes'} ${listOf(rows)}`;
+
 function missingCost(spans: SpanSurvey, traces: TraceSurvey): Finding[] {
   const unpriced = traces.unpriced.rows.filter((row) => modelOf(row) !== NO_MODEL);
   const unnamed = traces.unpriced.rows.filter((row) => modelOf(row) === NO_MODEL);
@@ -44,7 +51,7 @@ function missingCost(spans: SpanSurvey, traces: TraceSurvey): Finding[] {
       mend: 'Set gen_ai.request.model on the span that has the usage, or give its cost in burnline.cost.usd.',
     })),
     ...findingOf('unmetered', 'problem', traces.unmetered.rows, (count) => ({
-      message: `The cost leaves out ${calls(count)} with no token counts: ${listOf(traces.unmetered.rows, withDetail)}.`,
+      message: `The cost leaves out ${calls(count)} with no token counts: ${listOf(traces.unmetered.rows, withScope)}.`,
       mend:
         'Set gen_ai.usage.input_tokens and gen_ai.usage.output_tokens. An OpenAI stream tells its usage only with ' +
         'stream_options: { include_usage: true }. For a model that is sold by the call, give per_call under prices.models.',
@@ -56,7 +63,7 @@ function missingCost(spans: SpanSurvey, traces: TraceSurvey): Finding[] {
         'and check that it covers the API in use: some miss the Responses API.',
     })),
     ...findingOf('dropped_attributes', 'problem', spans.truncated.rows, (count) => ({
-      message: `The sender's SDK dropped attributes from ${plural(count, 'span')} of ${listOf(spans.truncated.rows)}. Usage or the customer may be among them.`,
+      message: `The sender's SDK dropped attributes from ${plural(count, 'span')} of ${scopes(spans.truncated.rows)}. Usage or the customer may be among them.`,
       mend: 'Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT from its default of 128, or turn off the capture of messages.',
     })),
   ];
@@ -75,6 +82,12 @@ function doubtfulCost(spans: SpanSurvey, traces: TraceSurvey): Finding[] {
         };
       }),
     ),
+    ...findingOf('leaked', 'problem', traces.leaked.rows, (count) => ({
+      message:
+        `${listOf(traces.leaked.rows)} put ${calls(count)} into another request's trace. Each counts once, in its own trace, ` +
+        'but without cached or reasoning tokens that only the stray span tells. Stray tool runs count where they are.',
+      mend: 'For LangChain.js, set LANGCHAIN_CALLBACKS_BACKGROUND=false.',
+    })),
     ...findingOf('reported_cost', 'problem', spans.reported.rows, (count, cost) => ({
       message: `A library gives ${usd(cost)} for ${calls(count)} to ${listOf(spans.reported.rows)}, and the catalogue ${usd(spans.ours.cost)}. The library's figure is used.`,
       mend: "If it is not what you pay, use the catalogue's.",
@@ -85,7 +98,7 @@ function doubtfulCost(spans: SpanSurvey, traces: TraceSurvey): Finding[] {
       mend: 'Give the model your own price under prices.models, with a factor in service_tiers.',
     })),
     ...findingOf('no_cache_counts', 'note', uncached, () => ({
-      message: `No call from ${listOf(uncached)} tells of cached tokens. If the provider cached any, the cost is too high.`,
+      message: `No call from ${scopes(uncached)} tells of cached tokens. If the provider cached any, the cost is too high.`,
       mend: 'Use an instrumentation that writes gen_ai.usage.cache_read.input_tokens.',
     })),
     ...findingOf('summed_usage', 'note', traces.summedUsage.rows, (count, cost) => ({
@@ -99,23 +112,19 @@ function doubtfulCost(spans: SpanSurvey, traces: TraceSurvey): Finding[] {
   ];
 }
 
-function countedOnce({ twins, repeatedUsage, redelivered, leaked }: TraceSurvey): Finding[] {
+function countedOnce({ twins, repeatedUsage, redelivered }: TraceSurvey): Finding[] {
   return [
     ...findingOf('twins', 'note', twins.rows, (count) => ({
-      message: `Counted once: ${plural(count, 'call or tool run', 'calls or tool runs')} with more than one span, from ${listOf(twins.rows)}.`,
+      message: `Counted once: ${plural(count, 'call or tool run', 'calls or tool runs')} with more than one span, from ${scopes(twins.rows)}.`,
       mend: NO_NEED,
     })),
     ...findingOf('repeated_usage', 'note', repeatedUsage.rows, (count) => ({
-      message: `Counted once: usage that is repeated on ${plural(count, 'span')} above the calls, from ${listOf(repeatedUsage.rows)}.`,
+      message: `Counted once: usage that is repeated on ${plural(count, 'span')} above the calls, from ${scopes(repeatedUsage.rows)}.`,
       mend: NO_NEED,
     })),
     ...findingOf('redelivered', 'note', redelivered.rows, (count) => ({
       message: `Counted once: ${plural(count, 'span')} that came again with the same ids.`,
       mend: NO_NEED,
-    })),
-    ...findingOf('leaked', 'note', leaked.rows, (count) => ({
-      message: `Counted once: ${calls(count)} that ${listOf(leaked.rows)} put into another request's trace.`,
-      mend: 'For LangChain.js, set LANGCHAIN_CALLBACKS_BACKGROUND=false.',
     })),
   ];
 }

@@ -1,4 +1,4 @@
-import { dialectOf, fieldsOf } from '../core/genai/dialects/index.ts';
+import { translate } from '../core/genai/dialects/index.ts';
 import { isOverwritten } from '../core/genai/dialects/litellm.ts';
 import { dimensionSources } from '../core/genai/dimensions.ts';
 import { createSpanReader, type SpanReader } from '../core/genai/index.ts';
@@ -7,7 +7,7 @@ import type { DimensionSource, GenaiSettings } from '../core/genai/settings.ts';
 import { nameOf } from '../core/genai/text.ts';
 import { Prices } from '../core/pricing/index.ts';
 import type { Span } from '../core/records/span.ts';
-import type { Step } from '../core/records/step.ts';
+import type { Route, Step } from '../core/records/step.ts';
 import { MAX_CLOCK_SKEW } from '../hosts/intake.ts';
 import { CustomerFinder } from './customers.ts';
 import { Tally } from './tally.ts';
@@ -22,6 +22,8 @@ export interface Seen {
   emitter: string;
   /** The catalogue's entry for its model. */
   listedAs: string | undefined;
+  /** It has a count of cached tokens, if only of none. */
+  tellsCache: boolean;
   candidates: string[];
 }
 
@@ -61,7 +63,7 @@ export class SpanSurvey {
     const step = this.#reader.read(span, this.#latest, (reason) => this.refused.add(reason, span.traceId));
     if (!step) return undefined;
     const scope = nameOf(span.scope) ?? '(no scope)';
-    const { dialect } = dialectOf(span);
+    const { dialect, fields } = translate(span);
     if (isOverwritten(span)) this.overwritten.add(scope, span.traceId);
     if (span.droppedAttributes > 0 && step.role !== 'link') this.truncated.add(scope, span.traceId);
     if (step.weight !== 1) this.sampled.add(scope, span.traceId);
@@ -69,13 +71,13 @@ export class SpanSurvey {
       step,
       scope,
       emitter: dialect.name,
-      listedAs: step.meter?.usage && this.#checkPrice(span, step),
+      listedAs: step.meter?.usage && this.#checkPrice(span, readRoute(fields), step),
+      tellsCache: (fields.cacheRead ?? fields.cacheWrite) !== undefined,
       candidates: [...this.customers.find(span.attributes), ...this.customers.find(span.resource)],
     };
   }
 
-  #checkPrice(span: Span, { traceId, end, meter, role }: Step): string | undefined {
-    const route = readRoute(fieldsOf(span, dialectOf(span).dialect));
+  #checkPrice(span: Span, route: Route, { traceId, end, meter, role }: Step): string | undefined {
     const { listing } = this.#prices.tariff(route);
     const { basis, cost = 0 } = meter?.price ?? {};
     if (basis === 'catalogue' && route.serviceTier && !listing?.hasTier(route.serviceTier, end))

@@ -89,7 +89,7 @@ export function taskFindings(spans: SpanSurvey, traces: TraceSurvey): Finding[] 
     tasks === 0 && traces.traces > 0 ? [{ key: '', count: spans.spans, cost: 0, example: '' }] : [];
   return [
     ...findingOf('no_genai', 'problem', everything, (count) => ({
-      message: `There is no model call, tool run or agent among the ${plural(count, 'span')}.`,
+      message: `No model call, tool run or agent was found in ${plural(count, 'span')}.`,
       mend: "Instrument the model's client or the agent framework, or set gen_ai.operation.name on your own spans.",
     })),
     ...findingOf('no_customer', 'problem', withoutCustomer.rows, (count, cost) => ({

@@ -130,7 +130,9 @@ export class TraceSurvey {
       this.models.add(keyOf(model, source), traceId, price.cost);
     }
     if (!usage) return;
-    if (usage.cacheRead + usage.cacheWrite > 0) this.cached.add(scope, traceId);
+    const tellers = work.spans.map(seenOf);
+    if (tellers.some(({ tellsCache }) => tellsCache))
+      for (const teller of tellers) this.cached.add(teller.scope, traceId);
     else if (usage.input >= CACHEABLE_TOKENS && usage.output > 0 && price?.basis === 'catalogue')
       this.cacheable.add(scope, traceId);
     this.#findTwin(`${usage.input} ${usage.output}`, step, scope, !task.top, price?.cost);

@@ -1,51 +1,6 @@
 import type { Span } from '../records/span.ts';
 import type { Role } from '../records/step.ts';
-import type { Fields } from './fields.ts';
-
-export type CountField =
-  | 'input'
-  | 'output'
-  | 'total'
-  | 'cacheRead'
-  | 'cacheWrite'
-  | 'cacheWrite1h'
-  | 'reasoning'
-  | 'audioInput'
-  | 'audioCacheRead'
-  | 'audioOutput'
-  | 'imageOutput'
-  | 'webSearches'
-  /** Input known to leave out the cache, and output known to leave out reasoning. */
-  | 'freshInput'
-  | 'visibleOutput';
-
-export type Field =
-  | CountField
-  | 'cost'
-  | 'inputCost'
-  | 'outputCost'
-  | 'currency'
-  | 'declaredCost'
-  | 'operation'
-  /** The dialect's own word for what the span is. */
-  | 'kind'
-  | 'requestModel'
-  | 'responseModel'
-  /** What a gateway called, where the other two hold its alias. */
-  | 'upstreamModel'
-  | 'provider'
-  | 'host'
-  | 'serviceTier'
-  | 'responseId'
-  | 'agent'
-  | 'workflow'
-  | 'tool'
-  | 'toolCallId'
-  | 'errorType'
-  | 'success'
-  | 'taskId'
-  | 'retryOf'
-  | 'outcome';
+import type { Field, Fields } from './fields.ts';
 
 /** For each field, the keys that can hold it. The first one present wins; they are never added up. */
 export type Keys = Partial<Record<Field, readonly string[]>>;

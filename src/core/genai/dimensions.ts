@@ -3,15 +3,25 @@ import type { Attributes, AttributeValue } from '../records/span.ts';
 import type { DimensionSource, GenaiSettings } from './settings.ts';
 import { nameOf, parseJsonObject } from './text.ts';
 
+/** Where frameworks put the labels that their user gives to a run. */
+const METADATA_PREFIXES = [
+  '',
+  'traceloop.association.properties.',
+  'ai.telemetry.metadata.',
+  'ai.settings.context.',
+  'langsmith.metadata.',
+  'langfuse.trace.metadata.',
+];
+
 const DEFAULT_SOURCES: Record<string, DimensionSource[]> = {
   agent: ['burnline.task.agent'],
   customer: [
     'customer.id',
     'tenant.id',
-    'customer_id',
-    'tenant_id',
-    'traceloop.association.properties.customer_id',
-    'traceloop.association.properties.tenant_id',
+    ...['customer_id', 'tenant_id'].flatMap((key) => [
+      ...METADATA_PREFIXES.map((prefix) => prefix + key),
+      { attribute: 'metadata', json_key: key },
+    ]),
   ],
   service: ['service.name'],
   tier: ['burnline.task.tier'],
@@ -39,7 +49,11 @@ function valueOf(attributes: Attributes, source: DimensionSource): string | unde
     typeof parent === 'object' && parent !== null && Object.hasOwn(parent, key)
       ? (parent as Record<string, unknown>)[key]
       : undefined;
-  const json = parseJsonObject(attributes.get(source.attribute));
+  const text = attributes.get(source.attribute);
+  // Most metadata lacks the key, and a search costs far less than parsing. An escape could hide it.
+  const leaf = source.json_key.slice(source.json_key.lastIndexOf('.') + 1);
+  if (typeof text !== 'string' || !(text.includes(leaf) || /\\[u/]/.test(text))) return undefined;
+  const json = parseJsonObject(text);
   const value = child(json, source.json_key) ?? source.json_key.split('.').reduce(child, json);
   return typeof value === 'object' ? undefined : nameOf(value as AttributeValue | undefined);
 }
@@ -66,7 +80,7 @@ export class DimensionReader {
       if (!candidates) continue;
       for (const { name, sources } of candidates) {
         let value: string | undefined;
-        for (const source of sources) value ??= valueOf(attributes, source);
+        for (const source of sources) if ((value = valueOf(attributes, source)) !== undefined) break;
         if (value !== undefined) (dimensions ??= {})[name] = value;
       }
     }

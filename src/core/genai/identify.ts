@@ -34,12 +34,12 @@ export function roleOfOperation(operation: string | undefined): Role | undefined
 }
 
 export function isNeverBilled(fields: Fields): boolean {
-  return NEVER_BILLED.has(String(fields.get('operation')));
+  return fields.operation !== undefined && NEVER_BILLED.has(fields.operation);
 }
 
 /** What a span is, from its operation or else from what it carries. */
 function standardRole(span: Span, fields: Fields): Role {
-  const operation = fields.text('operation')?.toLowerCase() ?? operationInName(span);
+  const operation = fields.operation?.toLowerCase() ?? operationInName(span);
   const known = roleOfOperation(operation);
   if (known) return known;
   if (operation !== undefined) {
@@ -47,33 +47,30 @@ function standardRole(span: Span, fields: Fields): Role {
     if (LIKE_AN_AGENT.test(operation)) return 'agent';
     if (LIKE_A_TOOL.test(operation)) return 'tool';
   }
-  const hasModel = fields.has('requestModel') || fields.has('responseModel');
-  if (!hasModel) return operation === undefined && fields.has('tool') ? 'tool' : 'link';
-  if (fields.has('input') || fields.has('output') || span.kind === SpanKind.client) return 'model';
-  const isCall = operation === undefined ? !fields.has('agent') : LIKE_A_CALL.test(operation);
+  const hasModel = fields.requestModel !== undefined || fields.responseModel !== undefined;
+  if (!hasModel) return operation === undefined && fields.tool !== undefined ? 'tool' : 'link';
+  if (fields.input !== undefined || fields.output !== undefined || span.kind === SpanKind.client)
+    return 'model';
+  const isCall = operation === undefined ? fields.agent === undefined : LIKE_A_CALL.test(operation);
   return isCall ? 'model' : 'link';
 }
 
 function nameFor(role: Role, span: Span, fields: Fields): string | undefined {
   if (role === 'link' || role === 'model') return undefined;
   const own =
-    role === 'tool'
-      ? fields.text('tool')
-      : role === 'agent'
-        ? (fields.text('agent') ?? fields.text('workflow'))
-        : undefined;
+    role === 'tool' ? fields.tool : role === 'agent' ? (fields.agent ?? fields.workflow) : undefined;
   if (own !== undefined) return own;
   const rest = nameOf(span.name.replace(STANDARD_SPAN_NAME, ''));
   // An agent with no name has its span named after its model.
-  return rest === fields.text('requestModel') ? undefined : rest;
+  return rest === fields.requestModel ? undefined : rest;
 }
 
 export function identify(span: Span, fields: Fields, dialect: Dialect): Identity {
   const special = dialect.identify?.(span, fields);
   if (special && 'name' in special) return special;
-  const kind = dialect.roles && fields.text('kind')?.toLowerCase();
+  const kind = dialect.roles && fields.kind?.toLowerCase();
   const listed =
     kind && dialect.roles && Object.hasOwn(dialect.roles, kind) ? dialect.roles[kind] : undefined;
-  const role = special?.role ?? listed ?? standardRole(span, fields);
+  const role = special?.role ?? listed ?? roleOfOperation(fields.operation) ?? standardRole(span, fields);
   return { role, name: nameFor(role, span, fields) };
 }

@@ -5,7 +5,7 @@ import type { Marks, Step } from '../records/step.ts';
 import { DAY } from '../records/time.ts';
 import { compilePatterns } from '../where.ts';
 import type { Dialect } from './dialect.ts';
-import { DIALECT_KEYS, dialectOf, fieldsOf } from './dialects/index.ts';
+import { DIALECT_KEYS, translate } from './dialects/index.ts';
 import { DimensionReader } from './dimensions.ts';
 import type { Fields } from './fields.ts';
 import { identify, isNeverBilled } from './identify.ts';
@@ -58,10 +58,8 @@ export function createSpanReader(settings: GenaiSettings): SpanReader {
 
   const marksOf = (span: Span, fields: Fields, dialect: Dialect, count: Count): Marks | undefined => {
     const own = dimensions.read(span.attributes);
-    const agent = dialect.agent?.(span) ?? fields.text('agent');
-    const taskId = fields.text('taskId');
-    const retryOf = fields.text('retryOf');
-    const word = fields.text('outcome');
+    const agent = dialect.agent?.(span) ?? fields.agent;
+    const { taskId, retryOf, outcome: word } = fields;
     const outcome = word === undefined ? undefined : OUTCOME_WORDS.get(word.toLowerCase());
     if (word !== undefined && !outcome) count('unknown_outcome');
     let marks: Marks | undefined;
@@ -78,8 +76,7 @@ export function createSpanReader(settings: GenaiSettings): SpanReader {
     read(span, latest, count) {
       const reason = refusal(span, latest);
       if (reason) return void count(reason);
-      const { dialect, source } = dialectOf(span);
-      const fields = fieldsOf(span, dialect);
+      const { dialect, source, fields } = translate(span);
       const { role, name } = identify(span, fields, dialect);
 
       const weight = weightOf(span.traceState);
@@ -99,12 +96,7 @@ export function createSpanReader(settings: GenaiSettings): SpanReader {
           span.kind === SpanKind.consumer ||
           (span.flags & PARENT_IS_REMOTE) !== 0,
         error: errorOf(span, fields),
-        callId:
-          role === 'model'
-            ? fields.text('responseId')
-            : role === 'tool'
-              ? fields.text('toolCallId')
-              : undefined,
+        callId: role === 'model' ? fields.responseId : role === 'tool' ? fields.toolCallId : undefined,
         weight: weight ?? 1,
         resource: dimensions.ofResource(span.resource),
         marks: marksOf(span, fields, dialect, count),
@@ -120,8 +112,8 @@ export function createSpanReader(settings: GenaiSettings): SpanReader {
 }
 
 function errorOf(span: Span, fields: Fields): string | undefined {
-  const type = fields.text('errorType');
-  if (!span.error && type === undefined && fields.text('success') !== 'false') return undefined;
+  const type = fields.errorType;
+  if (!span.error && type === undefined && fields.success !== 'false') return undefined;
   return (
     [type, span.exceptionType].find((name) => name && name !== '_OTHER' && ERROR_TYPE.test(name)) ?? 'Error'
   );

@@ -12,11 +12,8 @@ const STANDARD_TIERS = new Set(['default', 'standard', 'auto', 'normal', 'on_dem
 const URL_SECRETS = /(?<=\/\/)[^/]*@|[?#].*/g;
 
 export function readRoute(fields: Fields): Route {
-  const tier = fields.text('serviceTier')?.toLowerCase();
-  const host = fields.text('host');
-  const requestModel = fields.text('requestModel');
-  const answered = fields.text('responseModel');
-  const upstream = fields.text('upstreamModel');
+  const { host, requestModel, responseModel: answered, upstreamModel: upstream } = fields;
+  const tier = fields.serviceTier?.toLowerCase();
   const isAlias =
     upstream !== undefined &&
     (answered ?? requestModel) === requestModel &&
@@ -24,7 +21,7 @@ export function readRoute(fields: Fields): Route {
   return {
     requestModel,
     responseModel: isAlias ? upstream : answered,
-    provider: fields.text('provider'),
+    provider: fields.provider,
     host: host?.includes('/') ? host.replace(URL_SECRETS, '') : host,
     serviceTier: tier !== undefined && STANDARD_TIERS.has(tier) ? undefined : tier,
   };
@@ -32,10 +29,10 @@ export function readRoute(fields: Fields): Route {
 
 /** A library's own estimate. It writes 0 when it knows no price. */
 function reportedCost(fields: Fields, count: Count): Nanos | undefined {
-  if ((fields.text('currency') ?? 'USD').toUpperCase() !== 'USD') return undefined;
+  if (fields.currency !== undefined && fields.currency.toUpperCase() !== 'USD') return undefined;
   const cost =
-    readCost(fields, 'cost', count) ??
-    (readCost(fields, 'inputCost', count) ?? 0) + (readCost(fields, 'outputCost', count) ?? 0);
+    readCost(fields.cost, count) ??
+    (readCost(fields.inputCost, count) ?? 0) + (readCost(fields.outputCost, count) ?? 0);
   return cost > 0 ? cost : undefined;
 }
 
@@ -62,8 +59,8 @@ export class MeterReader {
 
   /** A span that is not one call has a meter only if it tells of usage or cost. */
   model(span: Span, fields: Fields, dialect: Dialect, isCall: boolean, count: Count): Meter | undefined {
-    const hasUsage = isCall || fields.has('input') || fields.has('output');
-    if (!hasUsage && !fields.has('declaredCost') && !fields.has('cost')) return undefined;
+    const hasUsage = isCall || fields.input !== undefined || fields.output !== undefined;
+    if (!hasUsage && fields.declaredCost === undefined && fields.cost === undefined) return undefined;
     const route = readRoute(fields);
     const context = (): CallContext => ({
       span,
@@ -82,10 +79,10 @@ export class MeterReader {
       calls: isCall ? 1 : 0,
     };
     let price = quote && this.#prices.model(quote, span.end, tariff);
-    if (!quote && isCall && !span.error && !fields.has('errorType'))
+    if (!quote && isCall && !span.error && fields.errorType === undefined)
       price = this.#prices.flat(route, span.end, 1, tariff);
 
-    const declared = readCost(fields, 'declaredCost', count);
+    const declared = readCost(fields.declaredCost, count);
     const reported = this.#useReportedCosts ? reportedCost(fields, count) : undefined;
     if (declared !== undefined) price = overrule(price, declared, 'declared');
     else if (reported !== undefined && price?.basis !== 'configured')
@@ -97,7 +94,7 @@ export class MeterReader {
   }
 
   tool(span: Span, fields: Fields, name: string | undefined, count: Count): Meter | undefined {
-    const declared = readCost(fields, 'declaredCost', count);
+    const declared = readCost(fields.declaredCost, count);
     const cost = declared ?? this.#prices.tool(name ?? '', span.end);
     if (cost === undefined) return undefined;
     const price = overrule(undefined, cost, declared === undefined ? 'configured' : 'declared');

@@ -2,7 +2,7 @@ import type { Usage } from '../records/facts.ts';
 import { type Nanos, toNanos } from '../records/money.ts';
 import type { AttributeValue } from '../records/span.ts';
 import type { Extras } from '../records/step.ts';
-import { type CallContext, type CountField, type Dialect, type Field, isGemini } from './dialect.ts';
+import { type CallContext, type Dialect, isGemini } from './dialect.ts';
 import type { Fields } from './fields.ts';
 
 export const MAX_TOKENS = 1e9;
@@ -12,16 +12,6 @@ export type Count = (reason: string) => void;
 
 const DECIMAL = /^\s{0,9}[+-]?\d{1,400}(\.\d{0,400})?(e[+-]?\d{1,4})?\s{0,9}$/i;
 
-/** Each extra, and the count that it is a part of. */
-const EXTRAS: readonly (readonly [keyof Extras, keyof Usage | undefined])[] = [
-  ['cacheWrite1h', 'cacheWrite'],
-  ['audioInput', 'input'],
-  ['audioCacheRead', 'cacheRead'],
-  ['audioOutput', 'output'],
-  ['imageOutput', 'output'],
-  ['webSearches', undefined],
-];
-
 /** A number from 0 to `limit`, or what is wrong with the value. */
 function figureOf(value: AttributeValue, limit: number): number | 'negative' | 'absurd' | 'non_numeric' {
   const figure = typeof value === 'string' && DECIMAL.test(value) ? Number(value) : value;
@@ -29,8 +19,7 @@ function figureOf(value: AttributeValue, limit: number): number | 'negative' | '
   return figure < 0 ? 'negative' : figure > limit ? 'absurd' : figure;
 }
 
-export function readCost(fields: Fields, field: Field, count: Count): Nanos | undefined {
-  const value = fields.get(field);
+export function readCost(value: AttributeValue | undefined, count: Count): Nanos | undefined {
   if (value === undefined) return undefined;
   const usd = figureOf(value, MAX_COST_USD);
   if (typeof usd === 'number') return toNanos(usd);
@@ -49,8 +38,7 @@ export function readUsage(
   count: Count,
 ): { usage: Usage; extras: Extras | undefined } | undefined {
   let fault: string | undefined;
-  const tokens = (field: CountField): number | undefined => {
-    const value = fields.get(field);
+  const tokens = (value: AttributeValue | undefined): number | undefined => {
     if (value === undefined) return undefined;
     const figure = figureOf(value, MAX_TOKENS);
     if (typeof figure === 'number') return Math.round(figure) + 0;
@@ -58,15 +46,15 @@ export function readUsage(
     fault = figure;
     return undefined;
   };
-  const givenInput = tokens('input');
-  const givenOutput = tokens('output');
+  const givenInput = tokens(fields.input);
+  const givenOutput = tokens(fields.output);
   if (fault) return undefined;
 
-  const total = tokens('total');
-  const cacheRead = tokens('cacheRead') ?? 0;
-  const cacheWrite = tokens('cacheWrite') ?? 0;
+  const total = tokens(fields.total);
+  const cacheRead = tokens(fields.cacheRead) ?? 0;
+  const cacheWrite = tokens(fields.cacheWrite) ?? 0;
   const cached = cacheRead + cacheWrite;
-  let reasoning = tokens('reasoning') ?? 0;
+  let reasoning = tokens(fields.reasoning) ?? 0;
   let output = givenOutput ?? 0;
   // Embeddings often give a total alone.
   let input = givenInput ?? Math.max(0, (total ?? 0) - output);
@@ -75,7 +63,7 @@ export function readUsage(
   const isOutside = (
     part: number,
     whole: number,
-    without: CountField,
+    without: AttributeValue | undefined,
     rule: 'cacheOutside' | 'reasoningOutside',
   ): boolean => {
     if (part === 0) return false;
@@ -83,8 +71,8 @@ export function readUsage(
     const known = tokens(without);
     return known === undefined ? (dialect[rule]?.(context()) ?? false) : known === whole;
   };
-  const cacheOutside = isOutside(cached, input, 'freshInput', 'cacheOutside');
-  if (isOutside(reasoning, output, 'visibleOutput', 'reasoningOutside')) output += reasoning;
+  const cacheOutside = isOutside(cached, input, fields.freshInput, 'cacheOutside');
+  if (isOutside(reasoning, output, fields.visibleOutput, 'reasoningOutside')) output += reasoning;
   else if (reasoning === 0 && unexplained > 0 && !cacheOutside && isGemini(context())) {
     reasoning = unexplained;
     output += reasoning;
@@ -94,9 +82,15 @@ export function readUsage(
 
   const usage = { input, cacheRead, cacheWrite, output, reasoning };
   let extras: Extras | undefined;
-  for (const [extra, whole] of EXTRAS) {
-    const part = Math.min(tokens(extra) ?? 0, whole ? usage[whole] : Infinity);
+  const add = (extra: keyof Extras, value: AttributeValue | undefined, whole: number): void => {
+    const part = Math.min(tokens(value) ?? 0, whole);
     if (part > 0) (extras ??= {})[extra] = part;
-  }
+  };
+  add('cacheWrite1h', fields.cacheWrite1h, cacheWrite);
+  add('audioInput', fields.audioInput, input);
+  add('audioCacheRead', fields.audioCacheRead, cacheRead);
+  add('audioOutput', fields.audioOutput, output);
+  add('imageOutput', fields.imageOutput, output);
+  add('webSearches', fields.webSearches, Infinity);
   return { usage, extras };
 }

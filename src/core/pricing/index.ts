@@ -31,6 +31,8 @@ export class Prices {
   readonly #modelPrices: (names: readonly string[]) => ModelPrice[] | undefined;
   readonly #toolPrices: (names: readonly string[]) => PricesSettings['tools'][string] | undefined;
   readonly #tariffs = new LRUCache<string, Tariff>({ max: CACHED_ROUTES });
+  /** A model is nearly always reached as it was the last time, and comparing is cheaper than making a key. */
+  readonly #latest = new Map<string | undefined, { route: Route; tariff: Tariff }>();
 
   constructor(settings: PricesSettings) {
     this.#settings = settings;
@@ -40,9 +42,22 @@ export class Prices {
   }
 
   tariff(route: Route): Tariff {
-    const key = `${route.requestModel}\n${route.responseModel}\n${route.provider}\n${route.host}`;
+    const { requestModel, responseModel, provider, host } = route;
+    const model = responseModel ?? requestModel;
+    const last = this.#latest.get(model);
+    if (
+      last &&
+      last.route.requestModel === requestModel &&
+      last.route.responseModel === responseModel &&
+      last.route.provider === provider &&
+      last.route.host === host
+    )
+      return last.tariff;
+    const key = JSON.stringify([requestModel, responseModel, provider, host]);
     let tariff = this.#tariffs.get(key);
     if (!tariff) this.#tariffs.set(key, (tariff = this.#resolve(route)));
+    if (this.#latest.size === CACHED_ROUTES) this.#latest.clear();
+    this.#latest.set(model, { route, tariff });
     return tariff;
   }
 
@@ -71,7 +86,8 @@ export class Prices {
 
   /** The price of one run. */
   tool(name: string, time: number): Nanos | undefined {
-    const price = inEffect(this.#toolPrices([name]) ?? [], time);
+    const history = this.#toolPrices([name]);
+    const price = history && inEffect(history, time);
     return price && toNanos(price.per_call);
   }
 

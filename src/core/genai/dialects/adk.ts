@@ -23,7 +23,7 @@ export const adk: Dialect = {
   identify(span, fields) {
     if (span.name === 'call_llm') return { role: 'model' };
     // One more span sums up tools that ran side by side.
-    return (fields.text('tool') ?? span.name).endsWith('(merged tools)') || span.name.endsWith('(merged)')
+    return (fields.tool ?? span.name).endsWith('(merged tools)') || span.name.endsWith('(merged)')
       ? { role: 'link' }
       : undefined;
   },

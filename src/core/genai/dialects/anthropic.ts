@@ -7,7 +7,7 @@ export const anthropicSdk: Dialect = {
   keys: { webSearches: ['anthropic.usage.server_tool_use.web_search_requests'] },
   identify({ name }, fields) {
     if (name.startsWith('anthropic.tool_use')) return { role: 'tool' };
-    if (name.startsWith('anthropic.sessions.')) return { role: 'agent', name: fields.text('agent') };
+    if (name.startsWith('anthropic.sessions.')) return { role: 'agent', name: fields.agent };
     return name.includes('count_tokens') || name.includes('countTokens') ? { role: 'link' } : undefined;
   },
 };

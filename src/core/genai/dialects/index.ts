@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { shardOf } from '../../engine/shards.ts';
 import type { Span } from '../../records/span.ts';
 import type { Dialect } from '../dialect.ts';
-import { Fields, KeyIndex } from '../fields.ts';
+import { Fields, fill, fillFrom, type Slot, slotsOf } from '../fields.ts';
 import { MAX_NAME_LENGTH } from '../text.ts';
 import { adk } from './adk.ts';
 import { anthropicSdk, claudeCode } from './anthropic.ts';
@@ -36,44 +36,70 @@ const DIALECTS: readonly Dialect[] = [
   openTelemetry,
 ];
 
-const indexes = new Map(
-  DIALECTS.map((dialect) => [dialect, new KeyIndex([dialect.keys ?? {}, STANDARD_KEYS])]),
-);
-const markers = new Map(
-  DIALECTS.flatMap(({ markers: keys = [] }, rank) => keys.map((key) => [key, rank] as const)),
-);
-const spanNames = DIALECTS.flatMap(({ spanNames: prefix }, rank) => (prefix ? [{ prefix, rank }] : []));
-const scopes = new LRUCache<string, { rank: number; hash: number }>({ max: CACHED_SCOPES });
+const NO_MARKER = DIALECTS.length;
+
+/** For each attribute, its slot in each dialect and the rank of the dialect that it marks. */
+const MEANINGS = new Map<string, { slots: (Slot | undefined)[]; marks: number }>();
+const SLOTS = DIALECTS.map(({ keys = {} }) => slotsOf([keys, STANDARD_KEYS]));
+for (const key of DIALECTS.flatMap(({ markers = [] }, rank) => [
+  ...markers,
+  ...(SLOTS[rank]?.keys() ?? []),
+])) {
+  const marks = DIALECTS.findIndex(({ markers }) => markers?.includes(key));
+  MEANINGS.set(key, { slots: SLOTS.map((slots) => slots.get(key)), marks: marks < 0 ? NO_MARKER : marks });
+}
+
+const SPAN_NAMES = DIALECTS.flatMap(({ spanNames: prefix }, rank) => (prefix ? [{ prefix, rank }] : []));
 
 /** Every attribute that any dialect reads. */
 export const DIALECT_KEYS: readonly string[] = [
-  ...markers.keys(),
-  ...[...indexes.values()].flatMap((index) => [...index.fieldOf.keys()]),
+  ...MEANINGS.keys(),
   ...DIALECTS.flatMap(({ reads = [], embedded = [] }) => [
     ...reads,
     ...embedded.map(({ attribute }) => attribute),
   ]),
 ];
 
-/** A span's dialect, and a number for the instrumentation that wrote it. */
-export function dialectOf(span: Span): { dialect: Dialect; source: number } {
-  const name = span.scope.slice(0, MAX_NAME_LENGTH);
-  let scope = scopes.get(name);
-  if (!scope) {
+const scopes = new LRUCache<string, { name: string; rank: number; hash: number }>({
+  max: CACHED_SCOPES,
+  memoMethod(name) {
     const rank = DIALECTS.findIndex((dialect) => dialect.scope?.test(name));
-    scopes.set(name, (scope = { rank: rank < 0 ? DIALECTS.length - 1 : rank, hash: shardOf(name, SOURCES) }));
-  }
-  let { rank } = scope;
-  for (const key of span.attributes.keys()) rank = Math.min(rank, markers.get(key) ?? rank);
-  for (const named of spanNames) if (span.name.startsWith(named.prefix)) rank = Math.min(rank, named.rank);
-  return { dialect: DIALECTS[rank] ?? openTelemetry, source: scope.hash + rank };
+    return { name, rank: rank < 0 ? DIALECTS.length - 1 : rank, hash: shardOf(name, SOURCES) };
+  },
+});
+/** Spans come grouped by scope. */
+let scope = scopes.memo('');
+
+export interface Translation {
+  dialect: Dialect;
+  /** A number for the instrumentation that wrote the span. */
+  source: number;
+  fields: Fields;
 }
 
-export function fieldsOf(span: Span, dialect: Dialect): Fields {
-  const fields = new Fields(span.attributes, indexes.get(dialect) ?? new KeyIndex([STANDARD_KEYS]));
-  for (const embedded of dialect.embedded ?? [])
-    if (embedded.when?.(span, fields) ?? true) fields.fillFrom(span.attributes, embedded);
-  const cost = dialect.cost?.(span);
-  if (cost !== undefined) fields.set('cost', cost);
-  return fields;
+/** Finds a span's dialect, and reads its attributes in it. */
+export function translate(span: Span): Translation {
+  if (scope.name !== span.scope) scope = scopes.memo(span.scope.slice(0, MAX_NAME_LENGTH));
+  let { rank } = scope;
+  for (const named of SPAN_NAMES) if (span.name.startsWith(named.prefix)) rank = Math.min(rank, named.rank);
+  return translateAs(span, rank);
+}
+
+/** It goes through the few attributes that are there, and begins again if one marks a likelier dialect. */
+function translateAs(span: Span, rank: number): Translation {
+  const { attributes } = span;
+  const fields = new Fields();
+  for (const [key, value] of attributes) {
+    const meaning = MEANINGS.get(key);
+    if (!meaning) continue;
+    if (meaning.marks < rank) return translateAs(span, meaning.marks);
+    const slot = meaning.slots[rank];
+    if (slot) fill(fields, slot, value, attributes);
+  }
+  const dialect = DIALECTS[rank] ?? openTelemetry;
+  if (dialect.embedded)
+    for (const embedded of dialect.embedded)
+      if (embedded.when?.(span, fields) ?? true) fillFrom(fields, attributes, embedded);
+  if (dialect.cost) fields.cost = dialect.cost(span) ?? fields.cost;
+  return { dialect, source: scope.hash + rank, fields };
 }

@@ -40,7 +40,7 @@ export const langsmith: Dialect = {
     retriever: 'link',
   },
   identify: (span, fields) =>
-    fields.text('kind')?.toLowerCase() === 'chain'
+    fields.kind?.toLowerCase() === 'chain'
       ? identifyChain(span, nameOf(span.attributes.get(AGENT)), span.attributes.has(NODE))
       : undefined,
 };

@@ -39,7 +39,7 @@ export const openInference: Dialect = {
       // For LangChain.js, cache writes are nowhere else.
       attribute: 'output.value',
       when: (span, fields) =>
-        fields.has('input') && !fields.has('cacheWrite') && span.scope.endsWith('langchain'),
+        fields.input !== undefined && fields.cacheWrite === undefined && span.scope.endsWith('langchain'),
       after: ['"usage_metadata"'],
       keys: { cacheWrite: ['cache_creation'], cacheWrite1h: ['ephemeral_1h_input_tokens'] },
     },
@@ -54,9 +54,9 @@ export const openInference: Dialect = {
     prompt: 'link',
   },
   identify(span, fields) {
-    const kind = fields.text('kind')?.toLowerCase();
+    const kind = fields.kind?.toLowerCase();
     if (/openai[_-]agents/.test(span.scope)) {
-      if (kind === 'agent' && !fields.has('agent')) return { role: 'wrapper' };
+      if (kind === 'agent' && fields.agent === undefined) return { role: 'wrapper' };
       if (kind === 'chain' || span.name.startsWith('handoff')) return { role: 'link' };
     }
     const isInGraphNode = metadataOf(span).includes('"langgraph_node"');

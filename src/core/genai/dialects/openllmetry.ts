@@ -24,13 +24,13 @@ export const openLlmetry: Dialect = {
     tool: 'tool',
   },
   identify(span, fields) {
-    const kind = fields.text('kind');
+    const kind = fields.kind;
     const entity = nameOf(span.attributes.get(ENTITY));
     if (kind === 'workflow' && /^agent workflow$/i.test(span.name)) return { role: 'wrapper' };
     // The name of an outer agent or workflow is copied to the spans inside, so only the entity's is its own.
     if (kind === 'workflow' || kind === 'agent')
       return entity ? { role: 'agent', name: entity } : { role: 'agent' };
-    return kind === 'tool' && entity ? { role: 'tool', name: fields.text('tool') ?? entity } : undefined;
+    return kind === 'tool' && entity ? { role: 'tool', name: fields.tool ?? entity } : undefined;
   },
   agent: (span) => nameOf(span.attributes.get(LANGCHAIN_AGENT)),
   cacheOutside: ({ span }) =>

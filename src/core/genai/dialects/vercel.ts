@@ -61,12 +61,12 @@ export const vercel: Dialect = {
   ],
   reads: [USER_AGENT],
   identify(_span, fields) {
-    const operation = fields.text('kind');
+    const operation = fields.kind;
     if (operation === undefined) return undefined;
     if (operation.includes('.do')) return { role: 'model' };
     if (operation === 'ai.toolCall') return { role: 'tool' };
     return /^ai\.(generate|stream)/.test(operation)
-      ? { role: 'agent', name: fields.text('agent') }
+      ? { role: 'agent', name: fields.agent }
       : { role: 'link' };
   },
   cacheOutside: (call) =>
