@@ -1,7 +1,6 @@
 // A route is declared once: for access, for checking its input, and for /openapi.json.
 import { OpenAPIHono } from '@hono/zod-openapi';
 import type { Context } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
 import { z } from 'zod';
 import type { Config } from '../config/schema.ts';
@@ -82,7 +81,7 @@ function splitQuery(url: string, names: readonly string[]): [query: Filter, othe
 }
 
 async function readJson(context: Context): Promise<unknown> {
-  const text = await context.req.text();
+  const text = new TextDecoder().decode(await readBody(context, MAX_JSON_BYTES));
   try {
     return text.trim() === '' ? {} : JSON.parse(text);
   } catch (error) {
@@ -90,11 +89,20 @@ async function readJson(context: Context): Promise<unknown> {
   }
 }
 
-export async function checkBodySize(context: Context, maxSize: number): Promise<void> {
-  const onError = (): never => {
-    throw new HTTPException(413, { message: `The body is over the limit of ${maxSize} bytes.` });
+/** Hono's own limit cannot take a chunked body unless the adapter replaces the global `Request`. */
+export async function readBody({ req }: Context, limit: number): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  const check = (bytes: number): void => {
+    if (bytes > limit)
+      throw new HTTPException(413, { message: `The body is over the limit of ${limit} bytes.` });
   };
-  await bodyLimit({ maxSize, onError })(context, async () => {});
+  check(Number(req.header('content-length')));
+  for await (const chunk of req.raw.body?.values({ preventCancel: true }) ?? []) {
+    check((size += chunk.length));
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }
 
 const content = (schemas: Record<string, z.ZodType>): Record<string, { schema: z.ZodType }> =>
@@ -129,7 +137,6 @@ export class Router {
       if (unknown !== undefined)
         throw new UsageError(`Unknown parameter "${unknown}"; expected one of ${names.join(', ')}.`);
       const query = (route.query && parse(route.query, given)) as z.output<Query>;
-      if (route.body) await checkBodySize(context, MAX_JSON_BYTES);
       const body = (route.body && parse(route.body, await readJson(context))) as z.output<Body>;
       return handle({ context, id: context.req.param('id') ?? '', query, filter, body });
     });

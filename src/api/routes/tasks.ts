@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { lineOptionsOf, parseSummaries } from '../../lines/parse.ts';
 import { Unavailable, UsageError } from '../../support/errors.ts';
-import { checkBodySize, json, type Router } from '../router.ts';
+import { json, readBody, type Router } from '../router.ts';
 
 /** Lines are parsed on the thread that acknowledges spans, so a body must be quick to read. */
 const MAX_BYTES = 4 * 2 ** 20;
@@ -33,8 +33,7 @@ export function addTaskRoutes(router: Router): void {
       }
       const encoding = context.req.header('content-encoding') ?? 'identity';
       if (encoding !== 'identity') throw new UsageError(`Send the lines uncompressed, not as ${encoding}.`);
-      await checkBodySize(context, MAX_BYTES);
-      const body = new Uint8Array(await context.req.arrayBuffer());
+      const body = await readBody(context, MAX_BYTES);
       const { summaries, rejected, problems, notes } = parseSummaries(body, lineOptionsOf(config));
       const { rejected: refused, reasons } = await host.intake.accept({ receiver: RECEIVER, summaries });
       if (rejected > 0) metrics.dropped('bad_line', rejected);

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { pick } from '../../core/records/dimensions.ts';
+import { pick, type Scope } from '../../core/records/dimensions.ts';
 import type { TaskDetail } from '../../view/shapes/tasks.ts';
 import { useAddress } from '../lib/address.ts';
 import { useData } from '../lib/data.ts';
@@ -128,7 +128,7 @@ function Uses({ task, kind }: { task: TaskDetail; kind: 'model' | 'tool' }): JSX
 
 function Detail({ task }: { task: TaskDetail }): JSX.Element {
   const { task_id, trace_id } = task;
-  const identity = task_id ? { task_id } : trace_id && { trace_id };
+  const identity: Scope | undefined = task_id ? { task_id } : trace_id ? { trace_id } : undefined;
   const failing = task.tools.filter(({ errors }) => errors >= MANY_FAILURES).slice(0, 3);
   return (
     <Page

@@ -6,7 +6,7 @@ export const PAGE_SIZE = 50;
 
 export interface Column<Row> {
   title: string;
-  cell(row: Row): ComponentChildren;
+  cell: (row: Row) => ComponentChildren;
   /** Figures are set right, and prose wraps. */
   kind?: 'figure' | 'prose';
   /** Left out at the width of a phone. */
@@ -17,7 +17,7 @@ export interface Column<Row> {
 interface TableProps<Row> {
   label: string;
   rows: readonly Row[];
-  columns: (Column<Row> | false)[];
+  columns: (Column<NoInfer<Row>> | false)[];
   empty: string;
 }
 

@@ -25,7 +25,7 @@ export interface Key extends Stored {
 /** Numbers each set of dimension values. The numbers live on disk, and the recent ones in memory as well. */
 export class Keys {
   /** By a hash, since making a string of the values would cost more than all else that a ledger entry does. */
-  readonly #keys = new LRUCache<number, Key>({ max: MAX_CACHED });
+  readonly #keys = new Map<number, Key>();
   readonly #stored = new LRUCache<string, Stored>({ max: MAX_CACHED / 4 });
   readonly #select: Statement<[number, number, string], Stored>;
   readonly #insert: Statement<[number, number, string, string | null, string | null, number]>;
@@ -45,7 +45,9 @@ export class Keys {
     for (const name in dimensions) {
       const value = dimensions[name];
       if (value === undefined || !isBounded(name)) continue;
-      hash = (hash + hashOf(value, name.length + 256 * name.charCodeAt(0))) & SMALL_INTEGER;
+      // A sum ignores the order of the names. Unmixed, it would be the same for a-1, b-2 and for a-2, b-1.
+      const part = hashOf(value, name.length + 256 * name.charCodeAt(0));
+      hash = (hash + Math.imul(part ^ (part >>> 15), 0x85_eb_ca_6b)) & SMALL_INTEGER;
       size++;
     }
     const known = this.#keys.get(hash);
@@ -55,6 +57,7 @@ export class Keys {
     const day = floorTo(time, DAY);
     const ids = CUBES.map((cube) => this.#idIn(cube, bounded, day));
     const key = { id: ids.at(-1) as number, ids, lastDay: day, dimensions: bounded, size };
+    if (this.#keys.size >= MAX_CACHED) this.#keys.clear();
     this.#keys.set(hash, key);
     return key;
   }
