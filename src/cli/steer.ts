@@ -62,21 +62,26 @@ async function act(
   path: string,
   body: object,
   { by = currentUser(), reason, json }: SteerOptions,
-  describe: (action: RecordedAction) => string,
+  describe: (action: RecordedAction) => string | Promise<string>,
 ): Promise<void> {
   const action = await client.post<RecordedAction>(path, { ...body, by, reason });
   if (json) sayJson(action);
-  else say(describe(action));
+  else say(await describe(action));
 }
 
 async function resume(pairs: string[], options: SteerOptions): Promise<void> {
   const scope = scopeOf(pairs, options);
   const client = await connect(options);
   const inForce = (): Promise<Verdict[]> => client.list('/v1/verdicts', 'verdicts');
-  const wasStopped = (await inForce()).some((verdict) => refersTo(scope, verdict.scope));
-  await act(client, '/v1/resume', { scope }, options, () =>
-    wasStopped ? `Resumed ${nameOf(scope)}.` : `There was no stop on exactly ${nameOf(scope)}.`,
-  );
+  const isStopped = async (): Promise<boolean> =>
+    (await inForce()).some((verdict) => refersTo(scope, verdict.scope));
+  const wasStopped = await isStopped();
+  await act(client, '/v1/resume', { scope }, options, async () => {
+    if (!wasStopped) return `There was no stop on exactly ${nameOf(scope)}.`;
+    return (await isStopped())
+      ? `There is still a stop on ${nameOf(scope)}. To lift a budget's, raise its limit and reload.`
+      : `Resumed ${nameOf(scope)}.`;
+  });
   for (const verdict of await inForce()) {
     if (!covers(verdict.scope, scope) && !covers(scope, verdict.scope)) continue;
     const line = `Still under ${verdict.action}: ${nameOf(verdict.scope)}. ${verdict.reasons.join(' ')}`;

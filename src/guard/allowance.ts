@@ -9,6 +9,13 @@ import { GuardStop, type StopCode } from './stop.ts';
 
 /** How long a stopped task has to wind up, so that its spans end in order. */
 const GRACE = 2 * SECOND;
+/** A wrapping span may yet bring a call's usage, and calls may be in flight, so a few of either prove nothing. */
+const MANY_UNMETERED = 10;
+const MANY_UNSEEN = 50;
+const UNMETERED =
+  'Model calls report no token usage, so they slip past costUsd and tokens. For a stream, ask the provider to include usage.';
+const UNSEEN =
+  'A task has gone on to many model calls, and no span has told of one, so its spend is not counted. Check that the model client is instrumented.';
 
 /** What a task and its sub-agents have used, in the calls that have ended. */
 export interface Spent {
@@ -30,10 +37,13 @@ export class Allowance {
   readonly #agent: string;
   readonly #controller = new AbortController();
   readonly #spend = new RunningSpend();
+  readonly #warn: (message: string) => void;
   #descendants = 0;
+  #admitted = 0;
   #onHalt: (() => void) | undefined;
 
-  constructor(agent: string, caps: Caps, stamps: Record<string, string>) {
+  constructor(agent: string, caps: Caps, stamps: Record<string, string>, warn: (message: string) => void) {
+    this.#warn = warn;
     this.#agent = agent;
     this.caps = caps;
     this.stamps = stamps;
@@ -58,6 +68,8 @@ export class Allowance {
     if (step.role !== 'model' && step.role !== 'tool') return;
     const { costUsd = Infinity, tokens = Infinity, modelCalls = Infinity } = this.caps;
     const { spent } = this;
+    if (this.#spend.totals.unmeteredCalls >= MANY_UNMETERED && Math.min(costUsd, tokens) < Infinity)
+      this.#warn(UNMETERED);
     if (toNanos(spent.costUsd) >= toNanos(costUsd))
       this.halt('cost', `it has spent ${formatUsd(spent.costUsd)}, and its cap is ${formatUsd(costUsd)}`);
     else if (spent.tokens >= tokens)
@@ -67,7 +79,9 @@ export class Allowance {
 
   /** Throws if the task may make no further model call. Its last permitted one may still have its tools run. */
   admitCall(): void {
-    if (this.#spend.totals.modelCalls >= (this.caps.modelCalls ?? Infinity)) this.#haltAtCallCap();
+    const { modelCalls } = this.#spend.totals;
+    if (++this.#admitted === MANY_UNSEEN && modelCalls === 0) this.#warn(UNSEEN);
+    if (modelCalls >= (this.caps.modelCalls ?? Infinity)) this.#haltAtCallCap();
     this.signal.throwIfAborted();
   }
 

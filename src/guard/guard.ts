@@ -103,6 +103,7 @@ export class Guard {
       options.agent,
       { ...this.#settings.caps, ...Object.fromEntries(ownCaps) },
       this.#stampsOf(options),
+      this.#warn,
     );
     const frame = { allowance, depth: 0 };
     const parent = context.active().setValue(this.#processor.frameKey, frame);

@@ -45,9 +45,11 @@ test('reads and steers the running service', async () => {
   await cli('pause', 'customer=acme', '--kill', '--by', 'ops');
   await eventually(async () => expect((await service.get('/v1/verdict?customer=acme')).action).toBe('kill'));
   expect(await cli('resume', 'customer=acme')).toMatchObject({
-    stdout: 'Resumed customer=acme.\n',
+    stdout: expect.stringMatching(/^There is still a stop on customer=acme\./),
     stderr: expect.stringMatching(/^Still under/),
   });
+  await cli('pause', 'agent=support');
+  expect((await cli('resume', 'agent=support')).stdout).toBe('Resumed agent=support.\n');
   await cli('accept', id);
 
   const [list, budgets] = await Promise.all([cli('anomalies'), cli('budgets')]);

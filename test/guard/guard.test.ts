@@ -352,6 +352,18 @@ describe('what weakens it is a warning', () => {
     expect(warnings).toEqual([expect.stringContaining('our-llama has no price')]);
   });
 
+  test('calls with no usage, once', async () => {
+    const { guard, warnings } = start({ caps: { costUsd: 1, modelCalls: 20 } });
+    await stopOf(guard, (task) => loop(task, () => chat({ usage: {} })));
+    expect(warnings).toEqual([expect.stringContaining('no token usage')]);
+  });
+
+  test('a model client that is not instrumented', async () => {
+    const { guard, warnings } = start({ caps: { costUsd: 1 } });
+    await guard.task(support, (task) => Array.from({ length: 100 }, task.check));
+    expect(warnings).toEqual([expect.stringContaining('is instrumented')]);
+  });
+
   test('an SDK without its processor', async () => {
     const { guard, warnings } = start({}, () => ({ spanProcessors: [] }));
     await guard.task(support, () => chat());

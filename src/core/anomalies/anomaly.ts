@@ -29,6 +29,8 @@ export interface Anomaly {
   /** What the last event said, and what one would say now. */
   said: Statement;
   current: Statement;
+  /** The summary that a breaker left as it closed, unless another signal has spoken since. */
+  lastWord?: string | undefined;
 }
 
 export function firstStatement(content: Content): Statement {
@@ -39,6 +41,7 @@ export function firstStatement(content: Content): Statement {
 /** Labels and the group decide where an anomaly is routed, so labels only grow, and the group changes only with a new peak. */
 export function restate(anomaly: Anomaly, content: Content, labels: Labels, silenced: boolean): void {
   const { current } = anomaly;
+  anomaly.lastWord = undefined;
   const isWorse = levelOf(content.severity) > levelOf(anomaly.peak);
   if (isWorse) anomaly.peak = content.severity;
   anomaly.current = {
@@ -82,15 +85,15 @@ export function updateDueAt({ said, current, lastEventAt, scope }: Anomaly, pace
 }
 
 /** The last figures before a recovery are the mildest, so the resolution repeats what people were told. */
-export function finalStatement({ said, current, routed }: Anomaly): Statement {
-  const { breaker, ...content } = said.content;
+export function finalStatement({ said, current, routed, lastWord }: Anomaly): Statement {
+  const { content } = said;
   const excess = Math.max(content.excess_usd ?? -Infinity, current.content.excess_usd ?? -Infinity);
   return {
     ...said,
     content: {
       ...content,
       ...(excess > -Infinity && { excess_usd: excess }),
-      ...(breaker && { breaker: 'closed' }),
+      ...(lastWord !== undefined && { summary: lastWord, breaker: 'closed' }),
     },
     silenced: !routed,
     shadow: current.shadow,

@@ -159,5 +159,6 @@ export class Desk {
     else this.holds.release(holder);
     const dossier = this.dossiers.touch(this.dossiers.keyOf(cleared));
     if (dossier) clearSignal(dossier, holder, cleared.reason, now + linger);
+    if (dossier?.anomaly && cleared.summary) dossier.anomaly.lastWord = cleared.summary;
   }
 }

@@ -35,8 +35,14 @@ export function compileBreakers(settings: Record<string, BreakerSettings>): Map<
   return new Map(entries.map(([name, entry]) => [name, { ...entry, matches: compileWhere(entry.where) }]));
 }
 
-function summaryOf({ breaker, scope }: Circuit, trip: Trip, settings: BreakerSettings): string {
-  const name = `Circuit breaker ${breaker} on ${describeKey(scope)}`;
+function nameOf({ breaker, scope }: Circuit): string {
+  return `Circuit breaker ${breaker} on ${describeKey(scope)}`;
+}
+
+function summaryOf(circuit: Circuit, trip: Trip, settings: BreakerSettings): string {
+  const name = nameOf(circuit);
+  if (trip.trial && isBarred(trip, settings))
+    return `${name} is on trial: it waits for the ${settings.trial_tasks} tasks that it let in.`;
   if (trip.trial)
     return `${name} is on trial: it closes if the next ${settings.trial_tasks} tasks are healthy.`;
   const ceiling =
@@ -51,7 +57,10 @@ function summaryOf({ breaker, scope }: Circuit, trip: Trip, settings: BreakerSet
 function signalOf(series: string, circuit: Circuit, settings: BreakerSettings | undefined): Signal {
   const { trip, scope } = circuit;
   const source = { rule: breakerRule(circuit.breaker), series, about: 'agent', scope } as const;
-  if (!trip || !settings) return { kind: 'cleared', ...source, reason: settings ? 'recovered' : 'expired' };
+  if (!trip || !settings) {
+    const reason = settings ? 'recovered' : 'expired';
+    return { kind: 'cleared', ...source, reason, summary: `${nameOf(circuit)} has closed.` };
+  }
   const observed = costPerCompleted(trip.evidence);
   const expected = settings.ceiling_usd ?? costPerCompleted(circuit.usual) ?? 0;
   return {
@@ -166,7 +175,9 @@ export class Breakers {
   #save(key: string, circuit: Circuit): void {
     const breaker = this.#breakers.get(circuit.breaker);
     if (!breaker) circuit.trip = undefined;
-    if (circuit.trip || this.#tripped.has(key)) this.#signal(signalOf(key, circuit, breaker));
+    // A trial that has just ended is judged in this same moment, and only the outcome is news.
+    const isDue = circuit.trip !== undefined && circuit.trip.until <= this.#turn.now;
+    if (!isDue && (circuit.trip || this.#tripped.has(key))) this.#signal(signalOf(key, circuit, breaker));
     if (circuit.trip) this.#tripped.add(key);
     else this.#tripped.remove(key);
     this.#circuits.put(key, circuit);

@@ -46,6 +46,8 @@ export interface Firing extends SignalSource {
 export interface Cleared extends SignalSource {
   kind: 'cleared';
   reason: 'recovered' | 'accepted' | 'expired';
+  /** Words the resolution, where the last firing's summary would no longer be true. */
+  summary?: string;
 }
 
 export type Signal = Firing | Cleared;

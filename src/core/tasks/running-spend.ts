@@ -1,8 +1,7 @@
 import type { Step } from '../records/step.ts';
 import { addTotals, emptyTotals, type Totals } from '../records/totals.ts';
 import { Outcomes } from './outcomes.ts';
-import { WINDOW } from './trace-log.ts';
-import { advanceOf, isWorthBalancing } from './window.ts';
+import { advanceOf, isWorthBalancing, WINDOW } from './window.ts';
 
 /** Past this many steps, the older ones are forgotten and their totals stand. */
 const MAX_STEPS = 10_000;

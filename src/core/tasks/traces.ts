@@ -7,8 +7,8 @@ import { Ledger, type Line } from './ledger.ts';
 import { progressOf } from './progress.ts';
 import { forgetRepriced, reprice, repriceStep } from './reprice.ts';
 import { shapeTrace } from './shapes.ts';
-import { TraceLog, TRACES, WINDOW } from './trace-log.ts';
-import { advanceOf, advanceRunning, ALWAYS_BALANCED, isWorthBalancing, linesOf } from './window.ts';
+import { TraceLog, TRACES } from './trace-log.ts';
+import { advanceOf, advanceRunning, ALWAYS_BALANCED, isWorthBalancing, linesOf, WINDOW } from './window.ts';
 
 /** A large trace is balanced no sooner than this many milliseconds for each of its spans. */
 const WAIT_PER_SPAN = 10;

@@ -8,6 +8,9 @@ import type { Run } from './places.ts';
 import type { RunningTask } from './progress.ts';
 import { shapeTrace } from './shapes.ts';
 
+/** A new span's twin is looked for among this many of the latest steps. */
+export const WINDOW = 32;
+
 export const ALWAYS_BALANCED = 48;
 const GROWTH = 1.25;
 

@@ -30,8 +30,20 @@ test('in a regression it opens, tries, opens again, and closes after the fix', (
   work(stages, 20 * MINUTE, 0.2);
   expect(states(stages)).toEqual(['open', 'trial', 'open', 'trial', 'closed']);
   expect(new Set(stages.events.map(({ subject }) => subject)).size).toBe(1);
-  expect(stages.events.at(-1).data.reason).toBe('recovered');
+  expect(stages.events).toHaveLength(5);
+  expect(stages.events.at(-1).data).toMatchObject({
+    reason: 'recovered',
+    summary: 'Circuit breaker b on agent a has closed.',
+  });
   expect(stages.actionFor(agent)).toBe('none');
+});
+
+test('accepting its anomaly does not close it', () => {
+  const stages = createStages(configOf({ ceiling_usd: 1 }));
+  work(stages, MINUTE, 5);
+  stages.send(command({ action: 'accept', anomaly: stages.events[0].subject, scope: agent }));
+  expect(stages.events.at(-1).data).toMatchObject({ reason: 'accepted', breaker: 'open' });
+  expect(stages.actionFor(agent)).toBe('stop_spawning');
 });
 
 test('in shadow the same events come, with what they would have saved, and no verdict', () => {
@@ -91,7 +103,7 @@ test('one customer’s breaker leaves the others, and tasks with no customer, al
 });
 
 test('a chosen detector opens it when critical, and the trial is held against the usual', () => {
-  const detectors = { 'mad/own': { metric: 'cost_per_completed_task' } };
+  const detectors = { 'mad/own': { metric: 'cost_per_completed_task', severity: 'critical' } };
   const stages = createStages({ ...configOf({ detectors: ['mad/own'] }), detectors });
   work(stages, 30 * MINUTE, 0.2);
   const alarm = firing({ rule: 'mad/own', scope: agent, severity: 'critical', onset: stages.now });
