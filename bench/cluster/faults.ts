@@ -44,3 +44,11 @@ export const FAULTS = {
     return Number(moved);
   },
 };
+
+export const outage =
+  (duration) =>
+  async ({ kafka }) => {
+    await Promise.all(kafka.nodes.map((broker) => broker.stop()));
+    await sleep(duration);
+    await Promise.all(kafka.nodes.map((broker) => broker.start()));
+  };

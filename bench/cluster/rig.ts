@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -13,7 +13,7 @@ import { freePorts } from '../../scripts/kafka/broker.mjs';
 const BIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 /** Retries a check until it stops throwing. */
-export async function until(check, timeout = 150_000) {
+export async function until(check, timeout = 150_000, interval = 200) {
   const deadline = Date.now() + timeout;
   for (;;) {
     try {
@@ -21,8 +21,14 @@ export async function until(check, timeout = 150_000) {
     } catch (error) {
       if (Date.now() > deadline) throw error;
     }
-    await sleep(200);
+    await sleep(interval);
   }
+}
+
+/** Of all its threads. Linux counts in hundredths of a second. */
+export function cpuSecondsOf(pid) {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1).split(' ');
+  return (Number(fields[11]) + Number(fields[12])) / 100;
 }
 
 class Instance {
@@ -48,6 +54,11 @@ class Instance {
 
   get isRunning() {
     return this.#child?.exitCode === null && this.#child.signalCode === null;
+  }
+
+  /** The shards that it holds, such as `tasks.0`. */
+  get jobs() {
+    return readdirSync(join(this.dataDir, 'shards')).map((file) => file.replace(/\.db$/, ''));
   }
 
   get configArguments() {

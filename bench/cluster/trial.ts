@@ -4,6 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { javaClient } from '../../scripts/kafka/broker.mjs';
 import { parseConfig } from '../../src/config/load.ts';
 import { MINUTE, SECOND } from '../../src/core/records/time.ts';
+import { STAGES } from '../../src/core/topology.ts';
+import { clusterTopics } from '../../src/hosts/cluster/topics.ts';
 import { replay } from '../../src/hosts/replay/index.ts';
 import { TemporaryView } from '../../src/hosts/replay/temporary-view.ts';
 import { createTopic } from '../../src/kafka/admin.ts';
@@ -13,10 +15,17 @@ import { partitionOfKey } from '../../src/kafka/writer.ts';
 import { runReport } from '../../src/view/report.ts';
 import { inBatches, otlpProtobuf, seeded, span, stormSteps, T0, traffic } from '../../test/support/spans.ts';
 import { Rig, until } from './rig.ts';
+import { readState } from './state.ts';
 
 const INPUT_PARTITIONS = 3;
 const AGENTS = ['invoice-agent', 'support-agent', 'search-agent'];
 const QUIET_MINUTES = 4;
+/** So that jobs restore from logs that Kafka is compacting. */
+const HASTY_COMPACTION = {
+  'segment.ms': '10000',
+  'min.cleanable.dirty.ratio': '0.01',
+  'delete.retention.ms': '60000',
+};
 
 export const RULES = {
   detectors: { 'threshold/dear_task': { metric: 'task_cost', above: 0.55, severity: 'critical' } },
@@ -116,6 +125,10 @@ export class Trial {
 
   async start(instances) {
     await createTopic(this.#connection, { name: `${this.rig.id}.spans`, partitions: INPUT_PARTITIONS });
+    for (const { name, partitions, configs } of clusterTopics(parseConfig(this.rig.config).service.cluster)) {
+      if (configs['cleanup.policy'] !== 'compact') continue;
+      await createTopic(this.#connection, { name, partitions, configs: { ...configs, ...HASTY_COMPACTION } });
+    }
     await this.rig.start(instances);
   }
 
@@ -163,6 +176,9 @@ export class Trial {
         anomalies,
       );
     }, 20_000);
+    const state = [];
+    for (const stage of STAGES)
+      state.push(...(await until(() => readState(this.#connection, this.rig.id, stage))));
     const events = Object.values(anomalies).flat();
     const { spans, tasks, cost_usd } = expected.report.totals;
     return {
@@ -172,6 +188,7 @@ export class Trial {
       budgets: Object.keys(expected.spent).length,
       anomalies: Object.keys(anomalies).length,
       events: events.length,
+      compacted_partitions: state.filter(({ first }) => first > 0).length,
     };
   }
 

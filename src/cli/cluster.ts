@@ -25,7 +25,7 @@ async function importState(options: ConfigOptions): Promise<void> {
   const config = await loadClusterConfig(options);
   const count = await importLocalState(config, createLog(config.service.log));
   process.stdout.write(
-    `Moved ${count} values and timers into the cluster ${config.service.cluster.id}. Start its instances now.\n`,
+    `Moved ${count} rows of state into the cluster ${config.service.cluster.id}. Start its instances now.\n`,
   );
 }
 

@@ -33,6 +33,7 @@ export class Connection {
   /** The brokers to ask for metadata, the last that answered first. */
   #seeds: Address[];
   #closed = false;
+  #hasWorked = false;
 
   /** Nothing connects before the first call. `signal` closes it. */
   constructor(settings: ConnectionSettings, signal?: AbortSignal) {
@@ -49,10 +50,12 @@ export class Connection {
   /** Runs calls to brokers, once. Whatever goes wrong is thrown as a `KafkaError` that names `action`. */
   async call<Result>(action: string, work: () => Promise<Result>): Promise<Result> {
     try {
-      return await work();
+      const result = await work();
+      this.#hasWorked = true;
+      return result;
     } catch (thrown) {
       if (this.#closed) throw new KafkaError('The connection to Kafka was closed', 'CLOSED', false);
-      const error = toKafkaError(thrown, action, this.#settings.brokers);
+      const error = toKafkaError(thrown, action, this.#settings, this.#hasWorked);
       if (!hasCode(error, 'CONCURRENT_TRANSACTIONS')) {
         this.#leaders.clear();
         this.#coordinators.clear();

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../core/records/time.ts';
 import { Failure, messageOf } from '../support/errors.ts';
 import type { Log } from '../support/log.ts';
+import type { ConnectionSettings } from './settings.ts';
 
 /** At start-up, a broker gets this long to answer. */
 export const STARTUP_PATIENCE = 5 * SECOND;
@@ -32,18 +33,34 @@ interface Thrown extends Error {
   partitions?: { error: Thrown }[];
 }
 
-/** `action` completes "Cannot …", such as `read topic otlp_spans`. */
-export function toKafkaError(thrown: unknown, action: string, brokers: readonly string[]): KafkaError {
+const HUNG_UP = /Closed connection|ECONNRESET|EPIPE|socket disconnected|wrong version number/;
+
+/** A broker that expects other security than it gets hangs up without a word. */
+function guessAtHangUp({ tls, auth }: ConnectionSettings): string {
+  if (!tls) return `Does the broker need tls${auth ? '' : ' or auth'}`;
+  return auth
+    ? 'Does the broker speak TLS on this port'
+    : 'Does the broker speak TLS on this port, and does it need auth or tls.cert_file';
+}
+
+/** `action` completes "Cannot …", such as `read topic otlp_spans`. `hasWorked`: these settings are proven. */
+export function toKafkaError(
+  thrown: unknown,
+  action: string,
+  settings: ConnectionSettings,
+  hasWorked: boolean,
+): KafkaError {
   if (thrown instanceof KafkaError) return thrown;
   const outer = thrown as Thrown;
   const { name, type, retriable, message } = outer.errors?.[0] ?? outer.partitions?.[0]?.error ?? outer;
-  const kafka = `Kafka at ${brokers.join(', ')}`;
+  const kafka = `Kafka at ${settings.brokers.join(', ')}`;
   if (name === 'KafkaJSSASLAuthenticationError') {
     return new KafkaError(`${kafka} refused the login: ${message}`, 'SASL_AUTHENTICATION_FAILED', false);
   }
   if (type === undefined) {
+    const guess = !hasWorked && HUNG_UP.test(message) ? ` (${guessAtHangUp(settings)}?)` : '';
     return new KafkaError(
-      `Cannot reach ${kafka}: ${message.replace('Connection error: ', '')}`,
+      `Cannot reach ${kafka}: ${message.replace('Connection error: ', '')}${guess}`,
       'UNREACHABLE',
       true,
     );

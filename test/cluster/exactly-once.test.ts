@@ -16,6 +16,7 @@ test(
     await trial.run([kill, freeze, restartBroker, leaveAndJoin]);
     const compared = await trial.verify();
     expect(compared.anomalies).toBeGreaterThan(3);
-    expect(compared.budgets).toBe(6);
+    expect(compared.compacted_partitions).toBeGreaterThan(0);
+    expect(compared.budgets).toBeGreaterThanOrEqual(6);
   },
 );

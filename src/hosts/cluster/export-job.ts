@@ -1,5 +1,4 @@
 // Feeds one exporter from one partition of the cluster's outputs.
-import { isDeepStrictEqual } from 'node:util';
 import { SECOND } from '../../core/records/time.ts';
 import { compileFilter } from '../../exporters/filter.ts';
 import { createRoute } from '../../exporters/index.ts';
@@ -10,14 +9,13 @@ import { type Dispatch, type Exportable, streamOf } from '../../exporters/record
 import type { ExporterSettings } from '../../exporters/settings.ts';
 import { ensureTopic } from '../../kafka/admin.ts';
 import { startOffset } from '../../kafka/offsets.ts';
-import type { ConnectionSettings } from '../../kafka/settings.ts';
 import { Tail } from '../../kafka/tail.ts';
 import type { Write } from '../../kafka/writer.ts';
 import { restore } from './changelog.ts';
 import { offsetMirror } from './chores.ts';
 import type { Job, JobContext, Step } from './job.ts';
 import { type Cursor, type OutputContents, ParcelReader, toParcel } from './parcels.ts';
-import type { ExportSpec } from './plan.ts';
+import { type ExportSpec, isTransactional } from './plan.ts';
 import { topicOf } from './topics.ts';
 
 const FETCH_WAIT = SECOND;
@@ -41,10 +39,6 @@ interface Sender {
     records: readonly Exportable[],
   ): Promise<{ writes: Write[]; dispatches: Dispatch[]; committed?(): void }>;
 }
-
-const isSameKafka = (a: ConnectionSettings, b: ConnectionSettings): boolean =>
-  a.brokers.some((broker) => b.brokers.includes(broker)) &&
-  isDeepStrictEqual([a.auth, a.tls], [b.auth, b.tls]);
 
 /** At least once. */
 function routeSender(
@@ -110,7 +104,7 @@ export async function openExportJob(spec: ExportSpec, context: JobContext): Prom
     () => {},
   );
   const sender =
-    settings.type === 'kafka' && isSameKafka(settings, cluster)
+    settings.type === 'kafka' && isTransactional(settings, cluster)
       ? kafkaSender(spec.exporter, settings, context)
       : routeSender(spec.exporter, settings, context);
   const mirror = offsetMirror(context, connection, spec.group, spec.input);

@@ -5,8 +5,9 @@ import { Failure } from '../../support/errors.ts';
 export const FORMAT_VERSION = 1;
 export const PART_BYTES = 512 * 1024;
 
-const MAGIC = 0xb7;
-const AT = { version: 1, index: 2, count: 4, body: 6 };
+/** Long enough that a stray record is not taken for a newer format, which would stop the cluster. */
+const MAGIC = 0xb7_62_6c_6e;
+const AT = { version: 4, index: 5, count: 7, body: 9 };
 
 /** This instance must stop: passing the record over would lose it. */
 export class NewerFormat extends Failure {}
@@ -22,7 +23,7 @@ export function toParts(bytes: Buffer): Buffer[] {
   return Array.from({ length: count }, (_, index) => {
     const body = bytes.subarray(index * PART_BYTES, (index + 1) * PART_BYTES);
     const part = Buffer.allocUnsafe(AT.body + body.length);
-    part.writeUInt8(MAGIC);
+    part.writeUInt32BE(MAGIC);
     part.writeUInt8(FORMAT_VERSION, AT.version);
     part.writeUInt16BE(index, AT.index);
     part.writeUInt16BE(count, AT.count);
@@ -33,7 +34,7 @@ export function toParts(bytes: Buffer): Buffer[] {
 
 /** Gives nothing for a value that burnline did not write. */
 export function readPart(value: Buffer | null | undefined): Part | undefined {
-  if (!value || value.length < AT.body || value[0] !== MAGIC) return undefined;
+  if (!value || value.length < AT.body || value.readUInt32BE() !== MAGIC) return undefined;
   const version = value.readUInt8(AT.version);
   if (version > FORMAT_VERSION) {
     throw new NewerFormat(

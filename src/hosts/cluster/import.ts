@@ -117,7 +117,7 @@ async function hasRun(connection: Connection, cluster: ClusterSettings): Promise
 /** Gives the number of rows and timers. The checkpoints go last, so a run that is cut short can be repeated. */
 async function upload(database: Database, config: ClusterConfig, checkpoint: Settled): Promise<number> {
   const { cluster } = config.service;
-  await prepareCluster(cluster);
+  await prepareCluster(config);
   const connection = new Connection(cluster);
   try {
     const transactions = await Transactions.fence(connection, `${prefixOf(cluster)}.import`);
@@ -177,7 +177,7 @@ export async function importLocalState(config: ClusterConfig, log: Log): Promise
     const count = await upload(database, config, checkpoint);
     database.transaction(() => {
       bindView(database, config, checkpoint.streamTime);
-      database.exec('drop table state; drop table timers; drop table meta');
+      database.exec('drop table state; drop table shelves; drop table meta');
     })();
     rmSync(dir.journal, { recursive: true });
     return count;

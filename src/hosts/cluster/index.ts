@@ -30,12 +30,15 @@ const BEHIND_AFTER = 15 * SECOND;
 const COMMAND_WAIT = 8 * SECOND;
 
 export async function startClusterHost(config: Config, context: HostContext): Promise<Host> {
-  const host = new ClusterHost(config as ClusterConfig, context);
+  let failure: Error | undefined;
+  const fail = (error: Error): void => context.fail((failure ??= error));
+  const host = new ClusterHost(config as ClusterConfig, { ...context, fail });
   try {
     await host.start();
   } catch (error) {
     await host.stop();
-    throw error;
+    // A call to a thread that has failed does not say why it did.
+    throw failure ?? error;
   }
   return host;
 }
@@ -98,7 +101,7 @@ class ClusterHost implements Host, Intake {
   }
 
   async start(): Promise<void> {
-    await prepareCluster(this.#config.service.cluster);
+    await prepareCluster(this.#config);
     const { own, shared } = this.#createRoutes(this.#config);
     this.#open.reset(await this.#view.calls.start(readersOf(own)));
     this.#pumps = new Pumps(own, this.#view.calls);

@@ -3,19 +3,15 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { workerData } from 'node:worker_threads';
-import { coreSettingsOf } from '../../config/schema.ts';
-import { createSpanReader } from '../../core/genai/index.ts';
 import type { AnomalyEvent } from '../../core/records/events.ts';
 import { SECOND } from '../../core/records/time.ts';
-import { createTopology } from '../../core/topology.ts';
 import { OutageLog } from '../../kafka/errors.ts';
 import type { Counters } from '../../metrics/counters.ts';
 import { createLog } from '../../support/log.ts';
-import { openExportJob } from './export-job.ts';
-import { type Job, type JobContext, JobRunner, type Workshop } from './job.ts';
+import { JobRunner, type Workshop } from './job.ts';
+import { openJob, rulesOf } from './open.ts';
 import type { ClusterConfig, JobSpec } from './plan.ts';
-import { openSourceJob } from './source-job.ts';
-import { openStageJob, scratchFolder } from './stage-job.ts';
+import { scratchFolder } from './stage-job.ts';
 import { serveThread } from './thread.ts';
 
 export interface JobsCalls {
@@ -40,23 +36,10 @@ export interface JobsHost extends Counters {
 const runners = new Map<string, JobRunner>();
 let changing = Promise.resolve();
 
-function rulesOf(config: ClusterConfig): Pick<Workshop, 'config' | 'topology' | 'reader'> {
-  return {
-    config,
-    topology: createTopology(coreSettingsOf(config)),
-    reader: createSpanReader(config.processors.genai),
-  };
-}
-
-function open(spec: JobSpec, context: JobContext): Promise<Job> {
-  if (spec.kind === 'source') return openSourceJob(spec, context);
-  return spec.kind === 'stage' ? openStageJob(spec, context) : openExportJob(spec, context);
-}
-
 function start(specs: readonly JobSpec[]): void {
   for (const spec of specs) {
     if (!runners.has(spec.name))
-      runners.set(spec.name, new JobRunner(spec, (context) => open(spec, context), workshop));
+      runners.set(spec.name, new JobRunner(spec, (context) => openJob(spec, context), workshop));
   }
 }
 

@@ -1,9 +1,11 @@
 // The jobs of a cluster. Each reads one partition, and has one transactional id and one owner at a time.
+import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../../config/schema.ts';
 import { shardOf } from '../../core/engine/shards.ts';
 import { STAGES, type StageName } from '../../core/topology.ts';
 import type { Stream } from '../../exporters/record.ts';
 import type { TopicPartition } from '../../kafka/connection.ts';
+import type { ConnectionSettings } from '../../kafka/settings.ts';
 import type { KafkaReceiverSettings } from '../../receivers/kafka-settings.ts';
 import type { ClusterSettings } from './settings.ts';
 import { prefixOf, shardsOf, topicOf } from './topics.ts';
@@ -37,6 +39,11 @@ export function kafkaReceivers({ receivers }: Config): [string, KafkaReceiverSet
     settings.type === 'kafka' && settings.enabled ? [[id, settings]] : [],
   );
 }
+
+/** An exporter can share a job's transaction where it writes to the cluster's own Kafka, as the same user. */
+export const isTransactional = (exporter: ConnectionSettings, cluster: ClusterSettings): boolean =>
+  exporter.brokers.some((broker) => cluster.brokers.includes(broker)) &&
+  isDeepStrictEqual([exporter.auth, exporter.tls], [cluster.auth, cluster.tls]);
 
 export function receiverSource(
   cluster: ClusterSettings,

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { countPartitions, createTopic, readConfigs } from '../../kafka/admin.ts';
+import { countPartitions, createTopic, ensureTopic, readConfigs } from '../../kafka/admin.ts';
 import { Connection } from '../../kafka/connection.ts';
 import { hasCode, KafkaError, retrying, STARTUP_PATIENCE } from '../../kafka/errors.ts';
 import { checkGroupAccess } from '../../kafka/group.ts';
 import { checkReadAccess } from '../../kafka/reader.ts';
 import { Transactions } from '../../kafka/transactions.ts';
 import { Failure } from '../../support/errors.ts';
+import { type ClusterConfig, isTransactional } from './plan.ts';
 import type { ClusterSettings } from './settings.ts';
 import { type ClusterTopic, clusterTopics, prefixOf, USUAL_REPLICAS, withReplicas } from './topics.ts';
 
@@ -56,9 +57,15 @@ async function prepareTopic(
 }
 
 /** Creates the topics that are missing, checks the others, and tries each permission. Throws all that is wrong. */
-export async function prepareCluster(settings: ClusterSettings): Promise<void> {
+export async function prepareCluster({ service, exporters }: ClusterConfig): Promise<void> {
+  const settings = service.cluster;
   const connection = new Connection(settings);
   const topics = clusterTopics(settings);
+  const exported = Object.values(exporters).flatMap((exporter) =>
+    exporter.type === 'kafka' && exporter.enabled && isTransactional(exporter, settings)
+      ? [exporter.topic]
+      : [],
+  );
   const problems: string[] = [];
   const note = (error: unknown): never[] => {
     const isAboutOneThing =
@@ -77,7 +84,9 @@ export async function prepareCluster(settings: ClusterSettings): Promise<void> {
     stopAtProblems();
     await checkGroupAccess(connection, prefixOf(settings)).catch(note);
     for (const { name } of topics) await checkReadAccess(connection, name).catch(note);
-    await checkWriteAccess(connection, settings, topics).catch(note);
+    await checkWriteAccess(connection, settings, [...topics.map(({ name }) => name), ...exported]).catch(
+      note,
+    );
     stopAtProblems();
   } finally {
     connection.close();
@@ -88,8 +97,11 @@ export async function prepareCluster(settings: ClusterSettings): Promise<void> {
 async function checkWriteAccess(
   connection: Connection,
   settings: ClusterSettings,
-  topics: ClusterTopic[],
+  topics: string[],
 ): Promise<void> {
   const probe = await Transactions.fence(connection, `${prefixOf(settings)}.probe.${randomUUID()}`);
-  for (const { name } of topics) await probe.commit([{ topic: name, partition: 0, records: [] }]);
+  for (const topic of topics) {
+    await retrying(STARTUP_PATIENCE, () => ensureTopic(connection, topic));
+    await probe.commit([{ topic, partition: 0, records: [] }]);
+  }
 }

@@ -1,0 +1,111 @@
+// CPU per span with one instance and with three, and how the state is shared. Linux only.
+import { deepStrictEqual } from 'node:assert';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { startKafka } from '../../scripts/kafka/broker.mjs';
+import { MINUTE, SECOND } from '../../src/core/records/time.ts';
+import { STAGES } from '../../src/core/topology.ts';
+import { createTopic } from '../../src/kafka/admin.ts';
+import { Connection } from '../../src/kafka/connection.ts';
+import { write } from '../../src/kafka/writer.ts';
+import { otlpProtobuf, span, T0 } from '../../test/support/spans.ts';
+import { bodiesOf, noTotals, REQUEST_SPANS, USUAL } from '../speed/load.ts';
+import { cpuSecondsOf, Rig, until } from './rig.ts';
+import { readState, recordsOf, sum } from './state.ts';
+
+const PARTITIONS = 6;
+const SHAPE = { ...USUAL, spans: 1_024_000, agents: 60, rate: 10_000 };
+/** These bodies warm the compiler, and are not measured. */
+const WARM_UP = 500;
+const IDLE = 10 * SECOND;
+
+const { values } = parseArgs({ options: { instances: { type: 'string', default: '1,3' } } });
+const totals = noTotals();
+const bodies = [...bodiesOf(SHAPE, totals)];
+const measured = SHAPE.spans - WARM_UP * REQUEST_SPANS;
+const kafka = await startKafka();
+const { brokers } = kafka;
+const connection = new Connection({ brokers, client_id: 'bench' });
+
+const round = (number) => Number(number.toPrecision(3));
+const percentages = (numbers) => numbers.map((number) => Math.round((100 * number) / sum(numbers))).join(' ');
+
+/** At the rate of the spans' own times, with no key, so that each trace is scattered over the partitions. */
+async function feed(topic, some) {
+  const began = Date.now();
+  for (const [index, value] of some.entries()) {
+    await sleep(Math.max(0, began + (index * REQUEST_SPANS * SECOND) / SHAPE.rate - Date.now()));
+    await write(connection, [{ topic, partition: index % PARTITIONS, records: [{ value }] }], MINUTE);
+  }
+}
+
+const untilCounted = (instances, expected) =>
+  until(
+    async () => {
+      for (const instance of instances) {
+        const report = await instance.get('/v1/report');
+        deepStrictEqual(report.totals, { ...report.totals, ...expected });
+      }
+    },
+    20 * MINUTE,
+    SECOND,
+  );
+
+/** The CPU seconds that each process uses meanwhile. */
+async function cpuDuring(processes, work) {
+  const before = processes.map(({ pid }) => cpuSecondsOf(pid));
+  await work();
+  return processes.map(({ pid }, index) => cpuSecondsOf(pid) - before[index]);
+}
+
+async function measure(rig, count) {
+  const topic = `${rig.id}.spans`;
+  await createTopic(connection, { name: topic, partitions: PARTITIONS });
+  const instances = await rig.start(count);
+  const processes = [...kafka.nodes, ...instances];
+  await feed(topic, bodies.slice(0, WARM_UP));
+  await untilCounted(instances, { spans: WARM_UP * REQUEST_SPANS });
+  const [broker, ...cpu] = await cpuDuring(processes, async () => {
+    const closing = otlpProtobuf([span({ end: T0 + (SHAPE.spans / SHAPE.rate) * SECOND + 2 * MINUTE })]);
+    await feed(topic, [...bodies.slice(WARM_UP), closing]);
+    await untilCounted(instances, totals);
+  });
+  const [idleBroker, ...idle] = await cpuDuring(processes, () => sleep(IDLE));
+
+  const state = {};
+  for (const stage of STAGES) state[stage] = await readState(connection, rig.id, stage);
+  const shards = Object.values(state).flat();
+  const stateOf = ({ jobs }) => sum(shards.filter(({ job }) => jobs.includes(job)).map(({ live }) => live));
+  const toRules = [];
+  for (let partition = 0; partition < PARTITIONS; partition++) {
+    toRules[partition] = 0;
+    for await (const { value } of recordsOf(connection, { topic: `${rig.id}.internal.to-rules`, partition }))
+      toRules[partition] += value.length;
+  }
+  return {
+    instances: count,
+    cpu_us_per_span: round((1e6 * sum(cpu)) / measured),
+    broker_cpu_us_per_span: round((1e6 * broker) / measured),
+    idle_cores: round((sum(idle) * SECOND) / IDLE),
+    idle_broker_cores: round((idleBroker * SECOND) / IDLE),
+    cpu_percent_by_instance: percentages(cpu),
+    state_percent_by_instance: percentages(instances.map(stateOf)),
+    tasks_state_percent_by_partition: percentages(state.tasks.map(({ live }) => live)),
+    rules_state_percent_by_partition: percentages(state.rules.map(({ live }) => live)),
+    rules_input_percent_by_partition: percentages(toRules),
+    state_bytes_per_span: round(sum(shards.map(({ live }) => live)) / SHAPE.spans),
+    changelog_bytes_per_span: round(sum(shards.map(({ held }) => held)) / SHAPE.spans),
+  };
+}
+
+try {
+  for (const count of values.instances.split(',').map(Number)) {
+    const rig = new Rig(brokers, { partitions: PARTITIONS }, (id) => ({
+      receivers: { kafka: { brokers, topic: `${id}.spans`, group_id: id } },
+    }));
+    console.log(await measure(rig, count).finally(() => rig.close()));
+  }
+} finally {
+  connection.close();
+  await kafka.stop();
+}

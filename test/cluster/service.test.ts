@@ -1,0 +1,109 @@
+import { expect, test } from 'vitest';
+import { MINUTE } from '../../src/core/records/time.ts';
+import { counted, rigOn } from '../support/cluster.ts';
+import { sharedKafka, uniqueName } from '../support/kafka.ts';
+import { eventually } from '../support/process.ts';
+import { startRecorder } from '../support/routers.ts';
+import { modelCall, otlpProtobuf, span, T0, task } from '../support/spans.ts';
+
+const DEAR_TASK = { 'threshold/dear': { metric: 'task_cost', above: 1, severity: 'critical' } };
+const dearTask = () => task({ steps: [modelCall({ input: 5_000_000 })] });
+/** Lets the tasks before it settle. */
+const later = (minutes) => span({ end: T0 + minutes * MINUTE });
+
+const onEach = (instances, check) => eventually(() => Promise.all(instances.map(check)));
+const totalsOf = async (instance) => (await instance.get('/v1/report')).totals;
+
+test('any instance takes spans and actions, and all give the same answers', async (context) => {
+  const kafka = await sharedKafka(context);
+  const pager = await startRecorder();
+  const rig = rigOn(kafka, {}, { detectors: DEAR_TASK, exporters: { webhook: { url: pager.url } } });
+  const instances = await rig.start(2);
+  const [first, second] = instances;
+
+  // Each instance gets some of the trace, and both get one span of it.
+  const spans = [...task(), ...dearTask()];
+  expect((await first.send(otlpProtobuf(spans.slice(0, -1)))).status).toBe(200);
+  expect((await second.send(otlpProtobuf([spans[0], spans.at(-1)]))).status).toBe(200);
+  await onEach(instances, async (instance) =>
+    expect(await totalsOf(instance)).toMatchObject({ tasks: 2, completed: 2, model_calls: 3, duplicates: 1 }),
+  );
+  await eventually(() => expect(pager.taken()).toHaveLength(1));
+  const { subject } = pager.taken()[0].json;
+  await onEach(instances, async (instance) =>
+    expect((await instance.get('/v1/anomalies')).anomalies).toMatchObject([{ subject }]),
+  );
+
+  const expectVerdict = (action) =>
+    onEach(rig.running, async (instance) =>
+      expect(await instance.get('/v1/verdict?agent=support-agent')).toMatchObject({ action }),
+    );
+  const scope = { agent: 'support-agent' };
+  expect((await first.post(`/v1/anomalies/${subject}/acknowledge`, { by: 'on-call' })).status).toBe(200);
+  expect((await second.post('/v1/pause', { scope, verdict: 'kill' })).status).toBe(200);
+  await expectVerdict('kill');
+  await eventually(() => expect(pager.taken()).toHaveLength(2));
+  expect(pager.taken().map(({ json }) => json.id)).toEqual([`${subject}-1`, `${subject}-2`]);
+  expect((await fetch(second.api)).headers.get('content-type')).toContain('text/html');
+
+  // One that joins with an empty folder learns what stands, and says that its rules differ.
+  const third = await rig.add({ detectors: { 'threshold/dear': { above: 2 } } });
+  await third.start();
+  await expectVerdict('kill');
+  await eventually(async () => expect(await totalsOf(third)).toEqual(await totalsOf(first)));
+  await onEach(rig.running, ({ log }) => expect(log).toContain('differ in detectors'));
+  await third.post('/v1/resume', { scope });
+  await expectVerdict('none');
+  expect(await third.stop()).toBe(0);
+  await onEach(instances, ({ log }) => expect(log).toContain('agree again'));
+  expect(pager.taken().filter(({ json }) => json.id === `${subject}-1`)).toHaveLength(1);
+});
+
+test('a record that burnline did not write stalls no topic', async (context) => {
+  const kafka = await sharedKafka(context);
+  const [topic, dead_letter_topic] = [await kafka.createTopic(), uniqueName('dead')];
+  const receivers = { kafka: { brokers: kafka.brokers, topic, group_id: topic, dead_letter_topic } };
+  const rig = rigOn(kafka, { partitions: 1 }, { detectors: DEAR_TASK, receivers });
+  const [instance] = await rig.start(1);
+  const poison = [
+    '',
+    'text',
+    Buffer.alloc(40, 0xb7),
+    { key: 'source.0', value: null },
+    { key: 'task-1', value: null },
+  ];
+  const streams = ['input', 'to-tasks', 'to-rules', 'to-anomalies', 'outputs', 'events'];
+  for (const role of streams) await kafka.produce(`${rig.id}.internal.${role}`, poison);
+  await kafka.produce(topic, [...poison, otlpProtobuf(task())]);
+  await eventually(async () => expect(await totalsOf(instance)).toMatchObject({ tasks: 1 }));
+  await eventually(async () => {
+    const damaged = await counted([instance], 'burnline_dropped', 'damaged_internal_record');
+    expect(damaged).toBe(streams.length * poison.length);
+  });
+  const letters = await kafka.readJson(dead_letter_topic);
+  expect(letters.map(({ offset }) => offset)).toEqual([1, 2, 3, 4]);
+
+  await instance.stop();
+  const keyed = poison.map((record) => (record.key ? record : { key: 'v["a","b"]', value: record }));
+  for (const role of ['tasks-state', 'rules-state', 'anomalies-state', 'checkpoints'])
+    await kafka.produce(`${rig.id}.internal.${role}`, keyed);
+  await kafka.produce(topic, [otlpProtobuf([...dearTask(), later(3)])]);
+  await instance.start();
+  await eventually(async () => expect(await totalsOf(instance)).toMatchObject({ tasks: 2, duplicates: 0 }));
+  await eventually(async () => expect(await kafka.read(`${rig.id}.anomalies`)).toHaveLength(1));
+});
+
+test('topics with the wrong settings stop the start, and each is named', async (context) => {
+  const kafka = await sharedKafka(context);
+  const rig = rigOn(kafka);
+  const name = (role) => `${rig.id}.internal.${role}`;
+  await kafka.createTopic({ name: name('to-tasks'), partitions: 3 });
+  await kafka.createTopic({ name: name('rules-state'), partitions: 2 });
+  await kafka.createTopic({ name: name('events'), configs: { 'max.message.bytes': '1000' } });
+  const { message } = await (await rig.add()).start().catch((error) => error);
+  expect(message).toContain('It exited with 1');
+  expect(message).toContain(`Topic ${name('to-tasks')} has 3 partitions, and needs 2.`);
+  expect(message).toContain(`Topic ${name('rules-state')} has cleanup.policy=delete, and needs compact.`);
+  expect(message).toContain(`Topic ${name('events')} has max.message.bytes=1000`);
+  expect(message).not.toMatch(/^\s+at /m);
+});

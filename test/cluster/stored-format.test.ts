@@ -1,0 +1,66 @@
+import { readFileSync } from 'node:fs';
+import { brotliDecompressSync } from 'node:zlib';
+import { unpack } from 'msgpackr';
+import { expect, test } from 'vitest';
+import { checkView, replayed } from '../../bench/cluster/trial.ts';
+import { parseConfig } from '../../src/config/load.ts';
+import { MINUTE } from '../../src/core/records/time.ts';
+import { FORMAT_VERSION, toParts } from '../../src/hosts/cluster/format.ts';
+import { clusterTopics } from '../../src/hosts/cluster/topics.ts';
+import { Transactions } from '../../src/kafka/transactions.ts';
+import { counted, rigOn } from '../support/cluster.ts';
+import { sharedKafka, uniqueName } from '../support/kafka.ts';
+import { eventually } from '../support/process.ts';
+import { otlpProtobuf, span } from '../support/spans.ts';
+import { CLUSTER, fixturePath, RULES, SPANS, STOPPED_AT } from './stored-format.ts';
+
+/** Puts each record at the offset that it had. A commit's marker takes one, so empty commits fill the gaps. */
+async function load(kafka, topic, { partition, records }) {
+  const transactions = await Transactions.fence(kafka.connect(), uniqueName('loader'));
+  let [next, run] = [0, []];
+  const commit = () => transactions.commit([{ topic, partition, records: run.splice(0) }]);
+  for (const { offset = next, key, value } of records) {
+    for (; next < offset; next++) await commit();
+    run.push({ key, value });
+    next++;
+  }
+  await commit();
+}
+
+const VERSIONS = Array.from({ length: FORMAT_VERSION }, (_, index) => index + 1);
+
+test.for(VERSIONS)('a cluster goes on from topics in format %i', async (version, context) => {
+  const kafka = await sharedKafka(context);
+  const { exported, partitions } = unpack(brotliDecompressSync(readFileSync(fixturePath(version))));
+  const rig = rigOn(kafka, CLUSTER, RULES);
+  for (const topic of clusterTopics(parseConfig(rig.config).service.cluster)) await kafka.createTopic(topic);
+  await Promise.all(partitions.map((saved) => load(kafka, `${rig.id}.internal.${saved.role}`, saved)));
+  const [instance] = await rig.start(1);
+
+  const repeated = SPANS.filter(({ end }) => end > STOPPED_AT - 10 * MINUTE && end <= STOPPED_AT);
+  const rest = [...SPANS.filter(({ end }) => end > STOPPED_AT), span({ end: SPANS.at(-1).end + 3 * MINUTE })];
+  expect((await instance.send(otlpProtobuf([...repeated, ...rest]))).status).toBe(200);
+  const expected = replayed([...SPANS, rest.at(-1)], RULES);
+  await eventually(() => checkView(instance, expected, repeated.length));
+
+  const { subject } = exported.find(({ data }) => !data.scope.trace_id);
+  await eventually(async () => {
+    const events = [...exported, ...(await kafka.readJson(`${rig.id}.anomalies`))];
+    const own = events.filter((event) => event.subject === subject);
+    expect(own.map(({ id }) => id)).toEqual(own.map((_, index) => `${subject}-${index + 1}`));
+    expect(own.at(-1).data.reason).toBe('recovered');
+  });
+  expect(await instance.get('/v1/verdict?agent=paused-agent')).toMatchObject({ action: 'kill' });
+  expect((await instance.get('/v1/silences')).silences).toHaveLength(1);
+  await instance.post('/v1/resume', { scope: { agent: 'paused-agent' } });
+  await eventually(async () =>
+    expect(await instance.get('/v1/verdict?agent=paused-agent')).toMatchObject({ action: 'none' }),
+  );
+  expect(await counted([instance], 'burnline_dropped_total')).toBe(0);
+
+  const [newer] = toParts(Buffer.from('whatever the next format holds'));
+  newer[4] = FORMAT_VERSION + 1;
+  await kafka.produce(`${rig.id}.internal.to-rules`, [newer]);
+  await eventually(() => expect(instance.isRunning).toBe(false));
+  expect(instance.log).toContain(`hold format ${FORMAT_VERSION + 1}, and this burnline reads`);
+});
