@@ -8,7 +8,7 @@ import type { Line } from './ledger.ts';
 import { WINDOW } from './window.ts';
 
 /** Past this many spans, a trace's further steps are not kept: only their sums, which go to its largest task. */
-export const MAX_TRACE_SPANS = 250_000;
+export const MAX_TRACE_SPANS = 50_000;
 /** Room past the limit for agent and root spans, which come last and say how the task ended. */
 const ROOM_FOR_TOPS = 10_000;
 /** Names both the operator and the table of heads, so that a store can keep a head and its timer in one row. */
