@@ -7,6 +7,7 @@ import { UsageError } from '../support/errors.ts';
 import { formatTable, printable } from '../support/terminal.ts';
 import type { AnomalyDetail, AnomalyList } from '../view/shapes/anomalies.ts';
 import type { SeriesHistories } from '../view/shapes/series.ts';
+import { subjectsOf } from '../view/subjects.ts';
 import { formatAnomaly, stateOf } from './anomaly-page.ts';
 import { addClientOptions, type Client, type ClientOptions, connect, type Query } from './client.ts';
 import { addScopeOptions, parseScope, type ScopeOptions } from './scope.ts';
@@ -50,10 +51,10 @@ async function follow(client: Client, scope: Scope, options: AnomaliesOptions): 
       '--follow shows what is open and what comes, so it takes no --state, --from or --to',
     );
   const print = (event: AnomalyEvent): void => say(options.json ? JSON.stringify(event) : formatEvent(event));
-  const isWanted = ({ data }: AnomalyEvent): boolean =>
-    covers(scope, data.scope) &&
-    SEVERITIES.indexOf(data.peak_severity) >= SEVERITIES.indexOf(options.minSeverity ?? 'info') &&
-    (options.group === undefined || data.group === options.group);
+  const isWanted = (event: AnomalyEvent): boolean =>
+    covers(scope, subjectsOf(event)) &&
+    SEVERITIES.indexOf(event.data.peak_severity) >= SEVERITIES.indexOf(options.minSeverity ?? 'info') &&
+    (options.group === undefined || event.data.group === options.group);
   let listed: Set<string> | undefined;
   for await (const message of client.follow('/v1/live')) {
     if (!listed) {

@@ -1,6 +1,7 @@
 // One anomaly in full, for a terminal.
 import type { AnomalyEvent } from '../core/records/events.ts';
 import { formatUsd } from '../core/records/money.ts';
+import { MINUTE } from '../core/records/time.ts';
 import { formatCount } from '../core/rollup/wording.ts';
 import { describeAction, describeCauses, describeScope, phaseOf } from '../exporters/wording.ts';
 import { formatTable, printable } from '../support/terminal.ts';
@@ -22,18 +23,21 @@ export function formatChart(
 ): string {
   const [first, last] = [points[0], points.at(-1)];
   if (!first || !last || first === last) return '';
-  const width = Math.min(COLUMNS, points.length);
   const [from, to] = [Date.parse(first.time), Date.parse(last.time)];
+  const width = Math.min(COLUMNS, Math.round((to - from) / MINUTE) + 1);
   const columnOf = (time: string): number =>
     Math.round(((Date.parse(time) - from) / (to - from)) * (width - 1));
   const columns = Array.from({ length: width }, () => ({ observed: 0, expected: 0, distance: -1 }));
-  for (const point of points) {
+  for (const [index, point] of points.entries()) {
     if (point.observed === null) continue;
     const [column, expected] = [columnOf(point.time), point.expected ?? 0];
     // The point furthest from its baseline stands for the column, so that neither a spike nor a drop is lost.
     const distance = Math.abs(point.observed - expected);
     if (distance > (columns[column]?.distance ?? Infinity))
       columns[column] = { observed: point.observed, expected, distance };
+    // A quiet series is read less often, and a reading stands until the next.
+    const next = columnOf(points[index + 1]?.time ?? point.time);
+    columns.fill({ observed: point.observed, expected, distance }, column + 1, next);
   }
   const top = Math.max(...columns.flatMap(({ observed, expected }) => [observed, expected]));
   if (top <= 0) return '';
@@ -60,7 +64,7 @@ function factsOf(event: AnomalyEvent): string[][] {
     ['Scope', describeScope(data.scope)],
     ['Action', describeAction(data)],
     ['Causes', describeCauses(data).join(', ')],
-    ['Excess', data.excess_usd === undefined ? '' : formatUsd(data.excess_usd)],
+    ['Excess', data.excess_usd === undefined ? '' : `${formatUsd(data.excess_usd)}, as of ${event.time}`],
     ['Group', data.group ?? ''],
     ['Labels', describeScope(data.labels)],
     ['Console', data.url],

@@ -9,7 +9,7 @@ import {
 import { resources, tracing } from '@opentelemetry/sdk-node';
 import { randomExponential, randomLcg } from 'd3-random';
 import TinyQueue from 'tinyqueue';
-import { MINUTE } from '../core/records/time.ts';
+import { DAY, MINUTE } from '../core/records/time.ts';
 import type { AgentProfile, Fault } from './fleet.ts';
 import { type PlannedSpan, TaskPlanner } from './task-plan.ts';
 
@@ -41,25 +41,33 @@ export class SimulatedAgents {
   }
 
   #employ(agent: AgentProfile, faults: readonly Fault[], from: number, random: () => number): void {
-    const tracer = new tracing.BasicTracerProvider({
+    const tracers = new Map<string, Tracer>();
+    const planner = new TaskPlanner(agent, faults, random);
+    const wait = randomExponential.source(random)(agent.tasksPerMinute / MINUTE);
+    const busyness = (at: number): number => 0.65 + 0.35 * Math.cos((2 * Math.PI * (at - from)) / DAY);
+    const scheduleTask = (at: number): void => {
+      const happen = (): void => {
+        const { version, root } = planner.plan(at);
+        const tracer = tracers.get(version) ?? this.#tracerOf(agent.service, version);
+        tracers.set(version, tracer);
+        this.#start(tracer, root, ROOT_CONTEXT);
+        scheduleTask(at + wait() / busyness(at));
+      };
+      this.#agenda.push({ at, happen });
+    };
+    scheduleTask(from + (agent.joinsAfter ?? 0) + wait());
+  }
+
+  #tracerOf(service: string, version: string): Tracer {
+    return new tracing.BasicTracerProvider({
       resource: resources.resourceFromAttributes({
-        'service.name': agent.service,
-        'service.version': agent.version,
+        'service.name': service,
+        'service.version': version,
         'deployment.environment.name': 'production',
       }),
       sampler: new tracing.AlwaysOnSampler(),
       spanProcessors: [this.#collector],
     }).getTracer('burnline.demo');
-    const planner = new TaskPlanner(agent, faults, random);
-    const wait = randomExponential.source(random)(agent.tasksPerMinute / MINUTE);
-    const scheduleTask = (at: number): void => {
-      const happen = (): void => {
-        this.#start(tracer, planner.plan(at), ROOT_CONTEXT);
-        scheduleTask(at + wait());
-      };
-      this.#agenda.push({ at, happen });
-    };
-    scheduleTask(from + wait());
   }
 
   #start(tracer: Tracer, plan: PlannedSpan, parent: Context): void {

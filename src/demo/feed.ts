@@ -14,7 +14,7 @@ export async function feed(
   agents: SimulatedAgents,
   endpoint: string,
   signal: AbortSignal,
-  onCaughtUp: () => void,
+  onCaughtUp: () => Promise<void>,
 ): Promise<void> {
   const url = `${endpoint.replace(/(\/v1\/traces)?\/?$/, '')}/v1/traces`;
   const exporter = new OTLPTraceExporter({ url });
@@ -35,7 +35,7 @@ export async function feed(
       const spans = agents.advance(Date.now(), BATCH);
       if (spans.length > 0) await send(spans);
       if (spans.length === BATCH) continue;
-      if (!live) onCaughtUp();
+      if (!live) await onCaughtUp();
       live = true;
       await pause();
     }

@@ -1,5 +1,5 @@
 // The simulated agents, and what goes wrong with them.
-import { HOUR, MINUTE } from '../core/records/time.ts';
+import { DAY, HOUR, MINUTE } from '../core/records/time.ts';
 
 export interface AgentProfile {
   name: string;
@@ -7,7 +7,10 @@ export interface AgentProfile {
   version: string;
   provider: string;
   model: string;
+  /** At the busiest hour of the day, which is when the history begins and ends. */
   tasksPerMinute: number;
+  /** How much of the history has passed when it first runs. */
+  joinsAfter?: number;
   /** Typical figures. Each turn is a model call and then a tool run. */
   turns: number;
   inputTokens: number;
@@ -19,6 +22,8 @@ export interface AgentProfile {
   subagent?: { name: string; model: string };
 }
 
+export const HISTORY = DAY;
+
 export const FLEET: readonly AgentProfile[] = [
   {
     name: 'invoice-agent',
@@ -26,13 +31,13 @@ export const FLEET: readonly AgentProfile[] = [
     version: '2.14.0',
     provider: 'anthropic',
     model: 'claude-sonnet-4-5',
-    tasksPerMinute: 6,
+    tasksPerMinute: 4,
     turns: 3,
     inputTokens: 9000,
     outputTokens: 450,
     cacheShare: 0.2,
     tools: ['fetch_pdf', 'match_vendor', 'post_ledger'],
-    customers: ['acme', 'acme', 'acme', 'globex', 'initech'],
+    customers: ['acme', 'acme', 'acme', 'globex', 'globex', 'initech'],
   },
   {
     name: 'support-agent',
@@ -40,7 +45,7 @@ export const FLEET: readonly AgentProfile[] = [
     version: '5.2.1',
     provider: 'openai',
     model: 'gpt-4.1',
-    tasksPerMinute: 3,
+    tasksPerMinute: 2.5,
     turns: 2,
     inputTokens: 5000,
     outputTokens: 300,
@@ -54,7 +59,7 @@ export const FLEET: readonly AgentProfile[] = [
     version: '0.9.3',
     provider: 'openai',
     model: 'gpt-5',
-    tasksPerMinute: 1,
+    tasksPerMinute: 0.8,
     turns: 3,
     inputTokens: 14_000,
     outputTokens: 1600,
@@ -63,19 +68,49 @@ export const FLEET: readonly AgentProfile[] = [
     customers: ['hooli', 'initech', 'umbrella'],
     subagent: { name: 'summarizer', model: 'gpt-5-mini' },
   },
+  {
+    name: 'review-agent',
+    service: 'devtools',
+    version: '1.8.0',
+    provider: 'anthropic',
+    model: 'claude-sonnet-4-5',
+    tasksPerMinute: 0.7,
+    turns: 4,
+    inputTokens: 32_000,
+    outputTokens: 900,
+    cacheShare: 0.7,
+    tools: ['read_diff', 'run_tests', 'post_comment'],
+    customers: ['globex', 'hooli', 'hooli'],
+  },
+  {
+    name: 'onboarding-agent',
+    service: 'accounts',
+    version: '0.1.0',
+    provider: 'anthropic',
+    model: 'claude-haiku-4-5',
+    tasksPerMinute: 0.6,
+    joinsAfter: HISTORY - 40 * MINUTE,
+    turns: 3,
+    inputTokens: 7000,
+    outputTokens: 500,
+    cacheShare: 0.3,
+    tools: ['read_profile', 'send_mail'],
+    customers: ['initech', 'umbrella'],
+  },
 ];
 
-/** A tool that fails, so that the agent tries it again and again. */
 export interface Fault {
   agent: string;
   customer?: string;
-  tool: string;
-  retries: number;
   from: number;
   to: number;
+  /** A tool that fails, so that the agent tries it again and again. */
+  tool?: string;
+  retries?: number;
+  /** A release with a longer prompt, which is then rolled back. */
+  version?: string;
+  promptGrowth?: number;
 }
-
-export const HISTORY = 12 * HOUR;
 
 export interface Scenario {
   /** The fault that is under way when the demo starts. */
@@ -89,7 +124,7 @@ export function scenarioAt(start: number): Scenario {
     customer: 'acme',
     tool: 'fetch_pdf',
     retries: 14,
-    from: start - 6 * MINUTE,
+    from: start - 12 * MINUTE,
     to: start + 10 * MINUTE,
   };
   const past: Fault = {
@@ -99,10 +134,47 @@ export function scenarioAt(start: number): Scenario {
     from: start - 3 * HOUR,
     to: start - 3 * HOUR + 20 * MINUTE,
   };
-  return { current, faults: [past, current] };
+  const release: Fault = {
+    agent: 'review-agent',
+    version: '1.9.0',
+    promptGrowth: 3,
+    from: start - 7 * HOUR,
+    to: start - 6 * HOUR,
+  };
+  return { current, faults: [release, past, current] };
 }
 
 /** What the demo adds to the default configuration, so that the pages for budgets and margin have figures. */
 export const DEMO_RULES = {
-  budgets: { customers: { by: ['customer'], period: 'day', limit_usd: 1500, overrides: { acme: 4000 } } },
+  processors: {
+    genai: { prices: { tools: { fetch_pdf: { per_call: 0.002 }, web_search: { per_call: 0.01 } } } },
+  },
+  exporters: { terminal: { min_severity: 'warning' } },
+  revenue: Object.entries({
+    'invoice-agent': 0.25,
+    'support-agent': 0.1,
+    'research-agent': 0.15,
+    'review-agent': 0.6,
+    'onboarding-agent': 0.05,
+  }).map(([agent, dollars]) => ({ where: { agent }, per_completed_task: dollars })),
+  budgets: {
+    daily: {
+      by: ['customer'],
+      period: 'day',
+      limit_usd: 250,
+      overrides: { acme: 600, globex: 450, umbrella: 80 },
+    },
+    trial: {
+      by: ['customer'],
+      where: { customer: 'umbrella' },
+      limit_usd: 42,
+      levels: [{ at_percent: 100, severity: 'info', action: 'stop_spawning' }],
+    },
+  },
+};
+
+/** By route. The simulated agents run in production, so these stop none of them. */
+export const DEMO_ACTIONS = {
+  silence: { scope: { environment: 'staging' }, duration: '4h', reason: 'Planned load test' },
+  pause: { scope: { agent: 'research-agent', environment: 'staging' }, reason: 'Loops on the test data' },
 };

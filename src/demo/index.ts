@@ -9,21 +9,37 @@ import { freeEndpoint } from '../support/listen.ts';
 import { createLog } from '../support/log.ts';
 import { SimulatedAgents } from './agents.ts';
 import { feed } from './feed.ts';
-import { DEMO_RULES, FLEET, HISTORY, scenarioAt } from './fleet.ts';
+import { DEMO_ACTIONS, DEMO_RULES, FLEET, HISTORY, scenarioAt } from './fleet.ts';
 
 const say = (line: string): void => void process.stderr.write(`${line}\n`);
 
 /** Runs the agents alone, against a receiver that is already there. */
-export async function runAgents(endpoint: string, signal: AbortSignal): Promise<void> {
+export async function runAgents(
+  endpoint: string,
+  signal: AbortSignal,
+  onLive?: () => Promise<void>,
+): Promise<void> {
   const start = Date.now();
   const { current, faults } = scenarioAt(start);
   say(`Sending ${HISTORY / HOUR} hours of history from ${FLEET.length} simulated agents…`);
-  await feed(new SimulatedAgents(FLEET, faults, start - HISTORY), endpoint, signal, () =>
+  await feed(new SimulatedAgents(FLEET, faults, start - HISTORY), endpoint, signal, async () => {
+    await onLive?.();
     say(
       `The agents are live. ${current.tool} began to fail ${(start - current.from) / MINUTE} minutes ago, ` +
         `and recovers in ${(current.to - start) / MINUTE}. Press Ctrl-C to stop.`,
-    ),
-  );
+    );
+  });
+}
+
+async function takeActions(api: string): Promise<void> {
+  for (const [route, body] of Object.entries(DEMO_ACTIONS)) {
+    const response = await fetch(`${api}/v1/${route}`, {
+      method: 'POST',
+      body: JSON.stringify({ ...body, by: 'demo' }),
+    });
+    const answer = await response.text();
+    if (!response.ok) throw new Failure(`The demo could not ${route}: ${answer}`);
+  }
 }
 
 /** Runs the agents and a service for them, in a folder that goes at the end. */
@@ -40,7 +56,9 @@ export async function runDemo(signal: AbortSignal): Promise<void> {
     const ended = new AbortController();
     try {
       say(`The console is at ${service.apiUrl}`);
-      const agents = runAgents(`http://${otlp}`, AbortSignal.any([signal, ended.signal]));
+      const agents = runAgents(`http://${otlp}`, AbortSignal.any([signal, ended.signal]), () =>
+        takeActions(service.apiUrl),
+      );
       const error = await Promise.race([agents, service.failed]);
       if (error) throw new Failure(error.message);
     } finally {

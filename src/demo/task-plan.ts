@@ -35,19 +35,20 @@ export class TaskPlanner {
     this.#spread = randomLogNormal.source(random)(0, 0.3);
   }
 
-  plan(start: number): PlannedSpan {
+  plan(start: number): { version: string; root: PlannedSpan } {
     const { name, model, customers, tools, turns, inputTokens, subagent } = this.#agent;
     const customer = customers[Math.floor(this.#random() * customers.length)];
     const fault = this.#faults.find(
       ({ from, to, customer: only = customer }) => start >= from && start < to && only === customer,
     );
     this.#time = start;
-    this.#promptTokens = inputTokens * this.#spread();
+    this.#promptTokens = inputTokens * (fault?.promptGrowth ?? 1) * this.#spread();
     const steps: PlannedSpan[] = [];
     const length = Math.max(1, Math.round(turns * this.#spread()));
     for (let turn = 0; turn < length; turn++) {
       const tool = tools[turn % tools.length] ?? '';
-      const retries = turn === 0 && tool === fault?.tool ? Math.round(fault.retries * this.#spread()) : 0;
+      const retries =
+        turn === 0 && tool === fault?.tool ? Math.round((fault.retries ?? 0) * this.#spread()) : 0;
       for (let retry = 0; retry < retries; retry++) steps.push(this.#call(model), this.#tool(tool, true));
       steps.push(this.#call(model), this.#tool(tool, this.#random() < TOOL_ERROR_RATE));
     }
@@ -60,7 +61,7 @@ export class TaskPlanner {
     task.attributes['customer.id'] = customer;
     task.attributes['burnline.task.id'] =
       `${name.slice(0, 3)}-${Math.floor(start / SECOND) % 1e6}-${this.#tasks++}`;
-    return task;
+    return { version: fault?.version ?? this.#agent.version, root: task };
   }
 
   #run(agent: string, children: PlannedSpan[]): PlannedSpan {

@@ -39,6 +39,7 @@ export function BandChart({ series: { metric, points }, ...rest }: Props): JSX.E
     <Chart
       label={title}
       {...{ times, lines, format }}
+      firing={points.map(({ state }) => state === 'firing')}
       band={judged.some(Boolean) ? band : undefined}
       {...rest}
     />

@@ -99,7 +99,7 @@ export function Chart({
           <Readout drawing={drawing} index={index} isLate={time > (drawing.from + drawing.to) / 2} />
         )}
       </div>
-      {lines.length > 1 && (
+      {(lines.length > 1 || bars) && (
         <div class="row legend">
           {lines.map((line) => (
             <span>

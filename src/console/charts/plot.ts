@@ -1,6 +1,6 @@
 // Turns a description of a chart over time into uPlot's options and data.
 import uPlot from 'uplot';
-import { DAY, SECOND } from '../../core/records/time.ts';
+import { DAY, MINUTE, SECOND } from '../../core/records/time.ts';
 import { clock, date, type Format } from '../lib/format.ts';
 import { colorOf } from '../lib/theme.ts';
 
@@ -30,6 +30,8 @@ export interface Drawing {
   bars?: number;
   band?: { low: Values; high: Values };
   markers?: Marker[];
+  /** Whether a detector fired, for each time. */
+  firing?: boolean[];
 }
 
 const FONT = '11px Inter, system-ui, sans-serif';
@@ -48,6 +50,20 @@ function topOf(drawing: Drawing): number {
   const figures = highest(dataOf(drawing).slice(drawing.band ? 3 : 1));
   const band = highest([drawing.band?.high ?? []]);
   return Math.max(figures, figures > 0 ? Math.min(band, 2.5 * figures) : band) * 1.1 || 1;
+}
+
+/** Tints the stretch that leads up to each reading that fired. */
+function drawFiring(plot: uPlot, { firing = [], times }: Drawing): void {
+  const { ctx, bbox } = plot;
+  const x = (time: number): number => Math.max(bbox.left, Math.round(plot.valToPos(time, 'x', true)));
+  ctx.save();
+  ctx.fillStyle = colorOf('firing');
+  times.forEach((time, index) => {
+    if (!firing[index]) return;
+    const start = x(firing[index - 1] ? (times[index - 1] ?? time) : time - MINUTE);
+    ctx.fillRect(start, bbox.top, x(time) - start, bbox.height);
+  });
+  ctx.restore();
 }
 
 function drawMarkers(plot: uPlot, { markers = [], from, to }: Drawing): void {
@@ -74,7 +90,7 @@ function drawMarkers(plot: uPlot, { markers = [], from, to }: Drawing): void {
 function seriesOf({ lines, bars, band }: Drawing): uPlot.Series[] {
   const points = { show: false };
   if (bars) {
-    const paths = uPlot.paths.bars?.({ size: [0.76, 40] });
+    const paths = uPlot.paths.bars?.({ size: [0.76, 96] });
     return lines.map(({ color }) => ({ fill: colorOf(color), width: 0, paths, points })).reverse();
   }
   const edge = { width: 0, stroke: 'transparent', points, spanGaps: true };
@@ -82,7 +98,7 @@ function seriesOf({ lines, bars, band }: Drawing): uPlot.Series[] {
     ...(band ? [edge, { ...edge }] : []),
     ...lines.map(({ color, dashed }) => ({
       stroke: colorOf(color),
-      width: dashed ? 1.25 : 1.75,
+      width: dashed ? 1.25 : 1.6,
       dash: dashed ? [4, 4] : undefined,
       spanGaps: true,
       // One value makes no line.
@@ -131,6 +147,7 @@ export function optionsOf(
     series: [{}, ...seriesOf(latest())],
     bands: band ? [{ series: [1, 2], fill: colorOf('band') }] : [],
     hooks: {
+      drawClear: [(plot) => drawFiring(plot, latest())],
       draw: [(plot) => drawMarkers(plot, latest())],
       setCursor: [(plot) => onCursor(plot.cursor.idx ?? undefined)],
     },

@@ -9,7 +9,8 @@ export function Sparkline(props: {
   alarmed: boolean;
 }): JSX.Element {
   const { values, baseline, alarmed } = props;
-  const top = Math.max(baseline ?? 0, ...values.map((value) => value ?? 0)) || 1;
+  // A steady figure runs through the middle.
+  const top = Math.max(2 * (baseline ?? 0), ...values.map((value) => value ?? 0)) || 1;
   const y = (value: number): number => HEIGHT - MARGIN - (value / top) * (HEIGHT - 2 * MARGIN);
   const x = (index: number): number => MARGIN + (index / (values.length - 1)) * (WIDTH - 2 * MARGIN);
   const points = values.flatMap((value, index) => (value === null ? [] : [[x(index), y(value)]]));

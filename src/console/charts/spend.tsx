@@ -1,15 +1,15 @@
 import type { JSX } from 'preact';
 import type { Scope } from '../../core/records/dimensions.ts';
-import { DAY, HOUR, MINUTE } from '../../core/records/time.ts';
 import { useReport } from '../lib/data.ts';
 import { compact, usd } from '../lib/format.ts';
-import { overTime, type Timeline, timeOf } from '../lib/ranges.ts';
+import { LENGTHS, overTime, type Timeline, timeOf } from '../lib/ranges.ts';
 import { Empty, Loaded } from '../parts/layout.tsx';
 import { Chart } from './chart.tsx';
 import type { Line, Marker } from './plot.ts';
 
-const LENGTHS = { minute: MINUTE, hour: HOUR, day: DAY };
 const MOST_COLORS = 5;
+/** A smaller part of the spend would have a name in the legend, and nothing to see. */
+const VISIBLE_SHARE = 0.005;
 
 type Keyed = { key: Record<string, string | null> };
 
@@ -38,7 +38,9 @@ function stacksOf(
     const name = key[dimension];
     if (name && cost_usd > 0) totals.set(name, (totals.get(name) ?? 0) + cost_usd);
   }
+  const least = VISIBLE_SHARE * groups.reduce((sum, { cost_usd }) => sum + cost_usd, 0);
   const top = [...totals]
+    .filter(([, total]) => total >= least)
     .sort((a, b) => b[1] - a[1])
     .slice(0, MOST_COLORS)
     .map(([name]) => name);

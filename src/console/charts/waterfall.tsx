@@ -8,9 +8,12 @@ const FACTORS: Record<Factor['factor'], [title: string, format: Format]> = {
   output: ['Output tokens per call', compact],
   cache: ['Cache share', percent],
   price: ['Price of a million tokens', usd],
-  tools: ['Tool and infrastructure cost', usd],
+  tools: ['Tools and infrastructure', usd],
   completion: ['Completion rate', percent],
 };
+
+/** Factors that are each a smaller part of all movement share one row. */
+const NOTABLE_SHARE = 0.01;
 
 interface Step {
   title: string;
@@ -31,10 +34,18 @@ export function Waterfall({
   usual: number | undefined;
 }): JSX.Element {
   let level = usual ?? 0;
-  const moves = factors.map(({ factor, before, after, usd: dollars }): Step => {
-    const [title, format] = FACTORS[factor];
-    return { title, note: `${format(before)} → ${format(after)}`, from: level, to: (level += dollars) };
-  });
+  const notable = NOTABLE_SHARE * factors.reduce((sum, factor) => sum + Math.abs(factor.usd), 0);
+  const minor = factors.filter((factor) => Math.abs(factor.usd) < notable);
+  const moves = factors
+    .filter((factor) => !minor.includes(factor))
+    .map(({ factor, before, after, usd: dollars }): Step => {
+      const [title, format] = FACTORS[factor];
+      return { title, note: `${format(before)} → ${format(after)}`, from: level, to: (level += dollars) };
+    });
+  const rest = minor.reduce((sum, factor) => sum + factor.usd, 0);
+  if (Math.abs(rest) >= notable / 10 && rest !== 0)
+    moves.push({ title: 'All else', from: level, to: level + rest });
+  level += rest;
   const steps: Step[] = [
     ...(usual === undefined ? [] : [{ title: 'Usual cost', from: 0, to: usual, isTotal: true }]),
     ...moves,

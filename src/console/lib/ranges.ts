@@ -1,10 +1,12 @@
 // Ranges end at stream time, so that a backtest reads as a live service does.
-import { HOUR, MINUTE } from '../../core/records/time.ts';
+import { DAY, HOUR, MINUTE } from '../../core/records/time.ts';
 import { useAddress } from './address.ts';
 import { useStatus } from './data.ts';
 import { ZONE } from './format.ts';
 
 export type Period = 'minute' | 'hour' | 'day';
+
+export const LENGTHS = { minute: MINUTE, hour: HOUR, day: DAY };
 
 export const RANGES: Record<string, { label: string; period: Period; periods: number }> = {
   '1h': { label: 'last hour', period: 'minute', periods: 60 },
@@ -58,4 +60,12 @@ export function useRange(): Timeline & { name: string; label: string } {
   if (!range) throw new Error(`"${name}" is no range; expected one of ${Object.keys(RANGES).join(', ')}.`);
   const { label, period, periods } = range;
   return { name, label, ...timelineOf(startOf(now, period, 1 - periods), now, period) };
+}
+
+/** The shortest range that shows some of the time before `start` as well. */
+export function rangeSince(start: number, now: number): string | undefined {
+  const names = Object.entries(RANGES).filter(
+    ([, { period, periods }]) => 0.75 * periods * LENGTHS[period] > now - start,
+  );
+  return names[0]?.[0] ?? Object.keys(RANGES).at(-1);
 }

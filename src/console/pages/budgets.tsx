@@ -22,7 +22,10 @@ function Used({ budget }: { budget: Budget }): JSX.Element {
   const used = budget.spent_usd / budget.limit_usd;
   return (
     <span class="row tight nowrap">
-      <Meter share={used} tone={toneOf(budget)} /> {percent(used)}
+      <span class="minor">
+        <Meter share={used} tone={toneOf(budget)} />
+      </span>{' '}
+      {percent(used)}
     </span>
   );
 }
@@ -35,7 +38,7 @@ function End({ budget }: { budget: Budget }): JSX.Element {
         <When time={budget.runs_out_at} />
       </span>
     );
-  return <span class="muted">{budget.period_end ? 'lasts the period' : '–'}</span>;
+  return <span class="muted">{budget.period_end ? 'lasts' : '–'}</span>;
 }
 
 function Accounts({ filter }: { filter: Record<string, string> }): JSX.Element {

@@ -1,19 +1,21 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { DAY } from '../../core/records/time.ts';
+import { CALL_DIMENSIONS } from '../../core/records/dimensions.ts';
+import { DAY, HOUR } from '../../core/records/time.ts';
 import type { Report } from '../../view/shapes/report.ts';
+import { SpendChart } from '../charts/spend.tsx';
 import { go, href, type Query, useAddress, withParams } from '../lib/address.ts';
 import { download } from '../lib/api.ts';
 import { type PartialReport, useReport, useStatus } from '../lib/data.ts';
 import { capital, compact, count, share, usd, ZONE } from '../lib/format.ts';
-import { RANGES, useRange } from '../lib/ranges.ts';
+import { RANGES, timelineOf, useRange } from '../lib/ranges.ts';
 import { Card, Loaded, Meter, Notice, Page, Stats } from '../parts/layout.tsx';
 import { FilterChips, useFilter, Value } from '../parts/names.tsx';
 import { type Column, Pager, Table, usePage } from '../parts/table.tsx';
 import { Calls, costOf } from '../parts/tasks.tsx';
 
+const LONGEST_CHART = 400 * DAY;
 const PERIODS = ['hour', 'day', 'month'];
-const CALL_DIMENSIONS = ['model', 'provider', 'tool', 'subagent'];
 const OF_ALL = ['cost_usd', 'unpriced_calls', 'unmetered_calls'] as const;
 const OF_TASKS = [
   'tasks',
@@ -164,6 +166,26 @@ function Groups({ report, ofCalls }: { report: Shown; ofCalls: boolean }): JSX.E
   );
 }
 
+/** The range of a report, stacked by its first dimension. */
+function OverTime({ report }: { report: Shown }): JSX.Element | null {
+  const [{ now }, filter] = [useStatus(), useFilter()];
+  const from = Date.parse(report.from ?? '');
+  const to = Math.min(now, report.to ? Date.parse(report.to) - 1 : now);
+  if (!(from < to && to - from < LONGEST_CHART)) return null;
+  const timeline = timelineOf(
+    from,
+    to,
+    to - from > 8 * DAY ? 'day' : to - from > 2 * HOUR ? 'hour' : 'minute',
+  );
+  timeline.query = { from: report.from ?? '', to: report.to ?? undefined };
+  const by = report.by.find((name) => !PERIODS.includes(name));
+  return (
+    <Card title="Over time" note={`per ${timeline.period}, ${ZONE}`}>
+      <SpendChart {...{ timeline, filter, by }} />
+    </Card>
+  );
+}
+
 export function Spend(): JSX.Element {
   const status = useStatus();
   const { by: names = 'agent', from, to, time_zone = status.time_zone } = useAddress().params;
@@ -220,6 +242,7 @@ export function Spend(): JSX.Element {
                 },
               ]}
             />
+            <OverTime report={report} />
             <Card title={report.by.length > 0 ? `By ${report.by.join(' and ')}` : 'Groups'}>
               <Groups report={report} ofCalls={ofCalls} />
               <Pager next={report.next_offset} />

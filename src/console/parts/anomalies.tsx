@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import type { AnomalyEvent } from '../../core/records/events.ts';
 import { href } from '../lib/address.ts';
+import { useExcess } from '../lib/excess.ts';
 import { ACTION_NAMES, capital, duration, usd } from '../lib/format.ts';
 import { Badge } from './layout.tsx';
 import { When } from './names.tsx';
@@ -28,11 +29,21 @@ export function AnomalyBadges({ anomaly }: { anomaly: AnomalyEvent }): JSX.Eleme
   );
 }
 
+function Excess({ anomaly }: { anomaly: AnomalyEvent }): JSX.Element | null {
+  const excess = useExcess(anomaly).usd ?? 0;
+  if (excess <= 0) return null;
+  return (
+    <div class="excess">
+      <strong>{usd(excess)}</strong> <span class="muted">excess</span>
+    </div>
+  );
+}
+
 export function AnomalyRows({ anomalies }: { anomalies: readonly AnomalyEvent[] }): JSX.Element {
   return (
     <ul class="anomalies">
       {anomalies.map((anomaly) => {
-        const { severity, summary, started_at, excess_usd, scope } = anomaly.data;
+        const { severity, summary, started_at, scope } = anomaly.data;
         return (
           <li key={anomaly.subject} class={isOpen(anomaly) ? severity : 'plain'}>
             <div>
@@ -47,11 +58,7 @@ export function AnomalyRows({ anomalies }: { anomalies: readonly AnomalyEvent[] 
                 </span>
               </div>
             </div>
-            {(excess_usd ?? 0) > 0 && (
-              <div class="excess">
-                <strong>{usd(excess_usd)}</strong> <span class="muted">excess</span>
-              </div>
-            )}
+            <Excess anomaly={anomaly} />
           </li>
         );
       })}

@@ -30,20 +30,25 @@ export function Value(props: {
   if (value === null || value === undefined) return <span class="muted">no {dimension}</span>;
   if (dimension === 'task_id' || dimension === 'trace_id') return <Name text={value} to={taskHref(value)} />;
   if (dimension === 'budget') return <Name text={value} to={href('/budgets', { budget: value })} />;
-  const to = dimensions.includes(dimension) ? subjectHref(dimension, value, { ...within, range }) : undefined;
+  const to = dimensions.includes(dimension) ? subjectHref(dimension, value, { range, ...within }) : undefined;
   return <Name text={value} to={to} />;
 }
+
+/** These come first, the last of them foremost. */
+const LEADING = ['customer', 'agent'];
 
 /** A scope's values, each linked to its page unless it is `plain`. */
 export function Chips({ scope, plain }: { scope: Scope; plain?: boolean }): JSX.Element {
   return (
     <span class="row tight">
-      {Object.entries(scope).map(([dimension, value]) => (
-        <span class="chip" key={dimension}>
-          <span class="muted">{dimension.replace('_id', '')}</span>{' '}
-          {plain ? <Name text={value} /> : <Value dimension={dimension} value={value} />}
-        </span>
-      ))}
+      {Object.entries(scope)
+        .sort(([a], [b]) => LEADING.indexOf(b) - LEADING.indexOf(a))
+        .map(([dimension, value]) => (
+          <span class="chip" key={dimension}>
+            <span class="muted">{dimension.replace('_id', '')}</span>{' '}
+            {plain ? <Name text={value} /> : <Value dimension={dimension} value={value} />}
+          </span>
+        ))}
       {Object.keys(scope).length === 0 && <span class="chip">everything</span>}
     </span>
   );

@@ -1,5 +1,4 @@
 import { covers, type Scope, scopeKey } from '../../core/records/dimensions.ts';
-import type { Reading } from '../../core/records/events.ts';
 import type { SeriesState } from '../../core/records/outputs.ts';
 import { DAY, floorTo, formatTime, HOUR, MINUTE } from '../../core/records/time.ts';
 import { decode } from '../../core/records/codec.ts';
@@ -11,11 +10,18 @@ import { KEY_COLUMNS } from './spend.ts';
 
 const MAX_POINTS = 1500;
 const MAX_SERIES_OF_ANOMALY = 8;
+const COST = 'cost_per_completed_task';
 
 export interface SeriesQuery extends Selection {
   detector?: string;
   metric?: string;
   state?: Series['state'];
+}
+
+interface Wanted {
+  detector?: string;
+  metric: string;
+  scope?: Scope;
 }
 
 interface Row {
@@ -93,18 +99,20 @@ export function readAnomalySeries(view: View, { id, ...asked }: Range & { id: st
       asked.to ??
       floorTo(Math.max(asked.from ?? end, Math.min(end + margin / 2, view.now), end), MINUTE) + MINUTE,
   });
-  const candidates = view.database.prepare<
-    [string, string, string | null, string | null],
-    Row & { scope: string }
-  >('select * from view_series where detector = ? and metric = ? and customer is ? and agent is ?');
-  const find = ({ detector, metric, scope = anomaly.data.scope }: Reading & { scope?: Scope }): Row[] => {
-    const rows = candidates.all(detector, metric, scope.customer ?? null, scope.agent ?? null);
+  const candidates = view.database.prepare<unknown[], Row & { scope: string }>(
+    'select * from view_series where detector = ifnull(?, detector) and metric = ? and customer is ? and agent is ?',
+  );
+  const find = ({ detector, metric, scope = anomaly.data.scope }: Wanted): Row[] => {
+    const rows = candidates.all(detector, metric, scope.customer, scope.agent);
     const row =
       rows.find((candidate) => candidate.scope === scopeKey(scope)) ??
       rows.find((candidate) => covers(JSON.parse(candidate.scope) as Scope, scope));
     return row ? [row] : [];
   };
-  const signals = [anomaly, ...events].flatMap(({ data }) => data.signals);
+  const signals: Wanted[] = [anomaly, ...events].flatMap(({ data }) => data.signals);
+  // A summary tells of cost even when another metric was the first to fire.
+  if (anomaly.data.summary.startsWith('Cost per completed task'))
+    signals.unshift(signals.find(({ metric }) => metric === COST) ?? { metric: COST });
   const rows = [...new Map(signals.flatMap(find).map((row) => [row.id, row])).values()];
   return {
     from: formatTime(range.from),

@@ -3,6 +3,7 @@ import type { Command } from '../../core/records/commands.ts';
 import { scopeKey } from '../../core/records/dimensions.ts';
 import { type AnomalyEvent, SEVERITIES, type VerdictEvent } from '../../core/records/events.ts';
 import type { Dispatch } from '../../exporters/record.ts';
+import { subjectsOf } from '../subjects.ts';
 
 /** Keeps anomalies with their history, verdicts, and what people did. */
 export class AnomalyWriter {
@@ -29,7 +30,7 @@ export class AnomalyWriter {
   }
 
   anomaly(event: AnomalyEvent): void {
-    const { severity, peak_severity, started_at, group, scope } = event.data;
+    const { severity, peak_severity, started_at, group } = event.data;
     const open = event.type !== 'burnline.anomaly.resolved';
     const text = JSON.stringify(event);
     this.#putEvent.run(event.subject, event.id, text);
@@ -40,7 +41,7 @@ export class AnomalyWriter {
       Date.parse(started_at),
       Date.parse(event.time),
       group,
-      JSON.stringify(scope),
+      JSON.stringify(subjectsOf(event)),
       text,
     );
   }

@@ -6,13 +6,20 @@ import type { SeriesHistories } from '../../../view/shapes/series.ts';
 import { BandChart, useVersionMarkers } from '../../charts/band.tsx';
 import { SpendChart } from '../../charts/spend.tsx';
 import { useAddress } from '../../lib/address.ts';
-import { useData, useStatus } from '../../lib/data.ts';
+import { useStatus } from '../../lib/data.ts';
 import { describeMetric } from '../../lib/metrics.ts';
 import { timelineOf } from '../../lib/ranges.ts';
 import { isOpen } from '../../parts/anomalies.tsx';
-import { Card, Loaded, Tabs } from '../../parts/layout.tsx';
+import { Card, Tabs } from '../../parts/layout.tsx';
 
-function Charts({ anomaly, histories }: { anomaly: AnomalyEvent; histories: SeriesHistories }): JSX.Element {
+/** The metric over time, around the onset. */
+export function Course({
+  anomaly,
+  histories,
+}: {
+  anomaly: AnomalyEvent;
+  histories: SeriesHistories;
+}): JSX.Element {
   const { scope, started_at } = anomaly.data;
   const { dimensions } = useStatus();
   const { series: chosen } = useAddress().params;
@@ -44,10 +51,4 @@ function Charts({ anomaly, histories }: { anomaly: AnomalyEvent; histories: Seri
       <BandChart {...{ series, from, to, markers }} height={240} />
     </Card>
   );
-}
-
-/** The metric over time, around the onset. */
-export function Course({ anomaly }: { anomaly: AnomalyEvent }): JSX.Element {
-  const data = useData<SeriesHistories>(`/v1/anomalies/${anomaly.subject}/series`);
-  return <Loaded data={data}>{(histories) => <Charts anomaly={anomaly} histories={histories} />}</Loaded>;
 }

@@ -3,29 +3,38 @@ import { pick } from '../../../core/records/dimensions.ts';
 import type { AnomalyEvent } from '../../../core/records/events.ts';
 import { SECOND } from '../../../core/records/time.ts';
 import { taskHref } from '../../lib/address.ts';
+import { useStatus } from '../../lib/data.ts';
 import { capital, count, duration, percent, usd } from '../../lib/format.ts';
 import { describeMetric } from '../../lib/metrics.ts';
+import { rangeSince } from '../../lib/ranges.ts';
 import { Card, Meter } from '../../parts/layout.tsx';
 import { Name, Value } from '../../parts/names.tsx';
 import { Table } from '../../parts/table.tsx';
+
+type Cause = AnomalyEvent['data']['causes'][number];
 
 interface Props {
   anomaly: AnomalyEvent;
 }
 
-export function Causes({ anomaly: { data } }: Props): JSX.Element {
-  const within = pick(data.scope, ['agent', 'environment']);
+/** Leads to the cause's page, within the anomaly's agent and over a range that holds its onset. */
+export function CauseName({ anomaly: { data }, cause }: Props & { cause: Cause }): JSX.Element {
+  const range = rangeSince(Date.parse(data.started_at), useStatus().now);
+  return <Value {...cause} within={{ ...pick(data.scope, ['agent', 'environment']), range }} />;
+}
+
+export function Causes({ anomaly }: Props): JSX.Element {
   return (
     <Card title="Where it sits" note="share of the change">
       <ul class="rows causes">
-        {data.causes.map(({ dimension, value, share }) => (
+        {anomaly.data.causes.map((cause) => (
           <li>
-            <span class="muted">{capital(dimension)}</span>
+            <span class="muted">{capital(cause.dimension)}</span>
             <strong>
-              <Value {...{ dimension, value, within }} />
+              <CauseName anomaly={anomaly} cause={cause} />
             </strong>
-            <Meter share={share} tone="critical" />
-            <b>{percent(share)}</b>
+            <Meter share={cause.share} tone="critical" />
+            <b>{percent(cause.share)}</b>
           </li>
         ))}
       </ul>

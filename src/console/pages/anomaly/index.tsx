@@ -2,17 +2,19 @@ import type { JSX } from 'preact';
 import { pick } from '../../../core/records/dimensions.ts';
 import type { AnomalyEvent } from '../../../core/records/events.ts';
 import type { AnomalyDetail } from '../../../view/shapes/anomalies.ts';
+import type { Point, SeriesHistories, SeriesHistory } from '../../../view/shapes/series.ts';
 import { Waterfall } from '../../charts/waterfall.tsx';
-import { useData, useStatus } from '../../lib/data.ts';
-import { change, dateAndClock, duration, plural, usd } from '../../lib/format.ts';
+import { type Data, useData, useStatus } from '../../lib/data.ts';
+import { useExcess } from '../../lib/excess.ts';
+import { change, dateAndClock, duration, percent, plural, usd } from '../../lib/format.ts';
 import { describeMetric } from '../../lib/metrics.ts';
 import { AnomalyBadges, AnomalyRows, isOpen } from '../../parts/anomalies.tsx';
-import { Card, Loaded, Page, Stats } from '../../parts/layout.tsx';
+import { Card, Loaded, Page, type Stat, Stats } from '../../parts/layout.tsx';
 import { Chips, When } from '../../parts/names.tsx';
 import { SteerButton } from '../../parts/steer.tsx';
 import { StopsOn } from '../../parts/stops.tsx';
 import { Course } from './course.tsx';
-import { Causes, Examples, Signals } from './evidence.tsx';
+import { CauseName, Causes, Examples, Signals } from './evidence.tsx';
 import { History } from './history.tsx';
 
 function Actions({ anomaly: { subject, data } }: { anomaly: AnomalyEvent }): JSX.Element {
@@ -24,7 +26,7 @@ function Actions({ anomaly: { subject, data } }: { anomaly: AnomalyEvent }): JSX
   );
   const customer = causes.find(({ dimension }) => dimension === 'customer')?.value;
   return (
-    <>
+    <div class="row actions">
       {!acknowledged && <SteerButton kind="acknowledge" anomaly={subject} look="primary" />}
       <SteerButton kind="silence" scope={scope} />
       {!task && !scope.budget && <SteerButton kind="accept" anomaly={subject} />}
@@ -34,36 +36,55 @@ function Actions({ anomaly: { subject, data } }: { anomaly: AnomalyEvent }): JSX
         narrower={customer && !task ? { customer } : {}}
         look="danger"
       />
-    </>
+    </div>
   );
 }
 
-function Figures({ anomaly }: { anomaly: AnomalyEvent }): JSX.Element {
-  const {
-    signals: [signal],
-    excess_usd,
-    started_at,
-    severity,
-    budget,
-    shadow,
-  } = anomaly.data;
+/** The main series as it is now, or at its worst once it is over. With no series, what the event's signal read. */
+function mainStat(
+  anomaly: AnomalyEvent,
+  told: AnomalyEvent,
+  series: SeriesHistory | undefined,
+): Stat | undefined {
+  const distance = ({ observed, expected }: Point): number =>
+    Math.abs((observed ?? expected ?? 0) - (expected ?? 0));
+  const during = ({ time }: Point): boolean => Date.parse(time) >= Date.parse(told.data.started_at);
+  const point = isOpen(anomaly)
+    ? series
+    : series?.points.filter(during).sort((a, b) => distance(b) - distance(a))[0];
+  const reading = series && point?.expected ? { ...point, metric: series.metric } : told.data.signals[0];
+  if (!reading) return undefined;
+  const { title, format } = describeMetric(reading.metric);
+  const when = 'state' in reading ? (isOpen(anomaly) ? 'now, ' : 'at its worst, ') : '';
+  const { observed, expected } = reading;
+  return {
+    label: title,
+    value: format(observed),
+    note:
+      observed === null
+        ? 'no value'
+        : `${when}${change(observed, expected) ?? 'over'} against ${format(expected)}`,
+    tone: isOpen(anomaly) ? anomaly.data.severity : undefined,
+  };
+}
+
+/** `told` is the latest event that explains the incident. */
+function Figures(props: {
+  anomaly: AnomalyEvent;
+  told: AnomalyEvent;
+  series: SeriesHistory | undefined;
+}): JSX.Element {
+  const { anomaly, told, series } = props;
+  const { started_at, severity, budget, shadow } = anomaly.data;
+  const [cause] = told.data.causes;
+  const excess = useExcess(anomaly);
   const { now } = useStatus();
-  const { title, format } = describeMetric(signal?.metric ?? '');
   const start = Date.parse(started_at);
   const tone = isOpen(anomaly) ? severity : undefined;
   return (
     <Stats
       stats={[
-        signal &&
-          !budget && {
-            label: title,
-            value: format(signal.observed),
-            note:
-              signal.observed === null
-                ? 'no value'
-                : `${change(signal.observed, signal.expected) ?? 'over'} against ${format(signal.expected)}`,
-            tone,
-          },
+        !budget && mainStat(anomaly, told, series),
         budget && { label: 'Spent', value: usd(budget.spent_usd), note: `of ${usd(budget.limit_usd)}`, tone },
         budget && {
           label: 'Left',
@@ -74,13 +95,22 @@ function Figures({ anomaly }: { anomaly: AnomalyEvent }): JSX.Element {
             </>
           ),
         },
-        excess_usd !== undefined && {
+        cause && {
+          label: `Main cause: ${cause.dimension}`,
+          value: <CauseName anomaly={anomaly} cause={cause} />,
+          note: `${percent(cause.share)} of the change`,
+        },
+        excess.usd !== undefined && {
           label: 'Excess spend',
-          value: usd(excess_usd),
-          note: (
+          value: usd(excess.usd),
+          note: excess.isLive ? (
+            'so far'
+          ) : isOpen(anomaly) ? (
             <>
               as of <When time={anomaly.time} />
             </>
+          ) : (
+            'in all'
           ),
         },
         shadow && {
@@ -106,7 +136,13 @@ function usualCost({ signals, factors }: AnomalyEvent['data']): number | undefin
   return Math.abs(reached / signal.observed - 1) < 0.01 ? signal.expected : undefined;
 }
 
-function Detail({ detail }: { detail: AnomalyDetail }): JSX.Element {
+function Detail({
+  detail,
+  histories,
+}: {
+  detail: AnomalyDetail;
+  histories: Data<SeriesHistories>;
+}): JSX.Element {
   const { anomaly, related, events } = detail;
   // A resolved event may tell of the recovery. The explanation is that of the incident.
   const told = events.findLast(isOpen) ?? anomaly;
@@ -120,8 +156,8 @@ function Detail({ detail }: { detail: AnomalyDetail }): JSX.Element {
       tools={isOpen(anomaly) && <Actions anomaly={anomaly} />}
     >
       {isOpen(anomaly) && <StopsOn scope={scope} />}
-      <Figures anomaly={{ ...anomaly, data: { ...anomaly.data, signals: told.data.signals } }} />
-      <Course anomaly={anomaly} />
+      <Figures anomaly={anomaly} told={told} series={histories.value?.series[0]} />
+      <Loaded data={histories}>{(value) => <Course anomaly={anomaly} histories={value} />}</Loaded>
       <div class="columns">
         {factors.length > 0 && (
           <Card title="What changed" note="per completed task">
@@ -148,6 +184,7 @@ function Detail({ detail }: { detail: AnomalyDetail }): JSX.Element {
 
 export function Anomaly({ id }: { id: string }): JSX.Element {
   const data = useData<AnomalyDetail>(`/v1/anomalies/${id}`);
+  const histories = useData<SeriesHistories>(data.value && `/v1/anomalies/${id}/series`);
   if (data.error && !data.value) throw data.error;
-  return <Loaded data={data}>{(detail) => <Detail detail={detail} />}</Loaded>;
+  return <Loaded data={data}>{(detail) => <Detail detail={detail} histories={histories} />}</Loaded>;
 }

@@ -13,6 +13,8 @@ import { Pager, Table, usePage } from '../../parts/table.tsx';
 import { costOf } from '../../parts/tasks.tsx';
 import { completionRate, HEADLINE } from '../../parts/totals.tsx';
 
+const PASSING_SHARE = 0.02;
+
 type Key = Readonly<Record<string, string | null | undefined>>;
 
 const idOf = ({ agent, environment }: Key): string => JSON.stringify([agent ?? null, environment ?? null]);
@@ -33,7 +35,10 @@ function State({ series, anomaly }: { series?: Series; anomaly?: AnomalyEvent })
   const learnt = Math.min(0.99, series.samples / (series.samples + series.missing || 1));
   return (
     <span class="row tight nowrap">
-      <Meter share={learnt} /> <span class="muted">Learning, {Math.floor(100 * learnt)}%</span>
+      <span class="minor">
+        <Meter share={learnt} />
+      </span>{' '}
+      <span class="muted">Learning, {Math.floor(100 * learnt)}%</span>
     </span>
   );
 }
@@ -58,9 +63,17 @@ export function Agents({ anomalies }: { anomalies: readonly AnomalyEvent[] }): J
   return (
     <Card title="Agents" note="Cost per completed task, against each agent’s own baseline">
       <Loaded data={report}>
-        {({ groups, next_offset }) => {
+        {({ groups, totals, next_offset }) => {
+          // A task's spend stands under its service until its root span names the agent.
+          const passing = groups.filter(
+            (group) =>
+              group.tasks === 0 &&
+              group.cost_usd <= PASSING_SHARE * totals.cost_usd &&
+              !alarms.has(idOf(group.key)),
+          );
+          const unsettled = passing.reduce((sum, group) => sum + group.cost_usd, 0);
           const rows = groups
-            .filter((group) => group.key.agent !== null || group.cost_usd > 0)
+            .filter((group) => !passing.includes(group))
             .map((group) => ({
               ...group,
               series: baselines.get(idOf(group.key)),
@@ -98,7 +111,7 @@ export function Agents({ anomalies }: { anomalies: readonly AnomalyEvent[] }): J
                     kind: 'figure',
                     cell: ({ series, anomaly }) => (
                       <>
-                        <span class={`aside ${anomaly?.data.severity ?? 'muted'}`}>
+                        <span class={`aside minor ${anomaly?.data.severity ?? 'muted'}`}>
                           {series && change(series.observed, series.expected)}
                         </span>{' '}
                         <strong>{usd(series?.observed)}</strong>
@@ -142,6 +155,12 @@ export function Agents({ anomalies }: { anomalies: readonly AnomalyEvent[] }): J
                   { title: 'Spend', kind: 'figure', cell: costOf },
                 ]}
               />
+              {unsettled > 0 && (
+                <p class="muted aside">
+                  {usd(unsettled)} more is on{' '}
+                  <a href={href('/tasks', { list: 'running' })}>tasks that still run</a>.
+                </p>
+              )}
               <Pager next={next_offset} />
             </>
           );
