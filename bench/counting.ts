@@ -1,31 +1,49 @@
 // The CPU that reading, pricing and counting take, apart from decoding and storage, and the memory of the largest trace.
 // Run `npm run bench:counting`. It measures the built code, since tsx slows closures down.
+import { loadavg } from 'node:os';
 import { parseConfig } from '../dist/config/load.js';
-import { coreSettingsOf } from '../dist/config/schema.js';
 import { MemoryStore } from '../dist/core/engine/memory-store.js';
 import { createSpanReader } from '../dist/core/genai/index.js';
-import { createTasks } from '../dist/core/tasks/index.js';
+import { Prices } from '../dist/core/pricing/index.js';
+import { packSteps, unpackSteps } from '../dist/core/records/packed-steps.js';
+import { Balance } from '../dist/core/tasks/balance.js';
+import { emptyBooks } from '../dist/core/tasks/books.js';
+import { Outcomes } from '../dist/core/tasks/outcomes.js';
+import { shapeTrace } from '../dist/core/tasks/shapes.js';
 import { MAX_TRACE_SPANS } from '../dist/core/tasks/trace-log.js';
 import { decodeTraces } from '../dist/otlp/decode.js';
-import { makeLoad, noTotals, spansOf, USUAL } from './speed/load.ts';
+import { makeLoad, noTotals, REQUEST_SPANS, spansOf, USUAL } from './speed/load.ts';
 
 const SPANS = 5120;
 const ROUNDS = 200;
 
-const settings = coreSettingsOf(parseConfig({}));
-const reader = createSpanReader(settings.processors.genai);
+const { genai, tasks, rollup } = parseConfig({}).processors;
+const reader = createSpanReader(genai);
+const rules = {
+  ...tasks,
+  ...rollup,
+  prices: new Prices(genai.prices),
+  outcomes: new Outcomes([]),
+  tellsCalls: false,
+};
 const ignore = () => {};
 const read = (span) => reader.read(span, Infinity, ignore);
-const traces = createTasks(settings, () => false).find(({ reads }) => reads.includes('step'));
 
-/** Drives the operator as a stage does, and keeps nothing that it says. */
-function newContext() {
-  const context = { store: new MemoryStore(), now: 0, key: '', due: 0, settled: 0, publish: ignore };
-  context.wakeAt = (time) => void (context.due = time);
-  context.emit = ({ kind }) => void (kind === 'task' && context.settled++);
-  return context;
+let settled = 0;
+const context = {
+  store: new MemoryStore(),
+  emit: ({ kind }) => kind === 'task' && settled++,
+  publish: ignore,
+};
+
+function balance({ steps, books }, now, isChanged) {
+  context.now = now;
+  new Balance(shapeTrace(steps), books, USUAL.start, rules, context).run(0, [], isChanged);
 }
+const take = (trace) => balance(trace, USUAL.start, true);
+const settle = (trace) => balance(trace, USUAL.start + rules.lateness, false);
 
+/** The CPU of all threads, so the garbage collector's helpers count. */
 function microseconds(work) {
   const before = process.cpuUsage();
   work();
@@ -33,25 +51,35 @@ function microseconds(work) {
   return user + system;
 }
 
+/** As in the service, what is made of one request is gone before the next. */
+function measureRound(bodies) {
+  const packed = [];
+  let reading = 0;
+  for (const body of bodies) {
+    const spans = decodeTraces(body, 'protobuf', reader.wanted);
+    let steps;
+    reading += microseconds(() => (steps = spans.map(read)));
+    packed.push(packSteps(steps));
+  }
+  const byTrace = new Map();
+  for (const step of packed.flatMap(unpackSteps))
+    byTrace.set(step.traceId, [...(byTrace.get(step.traceId) ?? []), step]);
+  const all = [...byTrace.values()];
+  let [taking, settling] = [0, 0];
+  settled = 0;
+  while (all.length > 0) {
+    const batch = all.splice(0, REQUEST_SPANS / USUAL.taskSpans);
+    const traces = batch.map((steps) => ({ steps, books: emptyBooks() }));
+    taking += microseconds(() => traces.forEach(take));
+    settling += microseconds(() => traces.forEach(settle));
+  }
+  if (settled !== byTrace.size) throw new Error(`${settled} of ${byTrace.size} tasks settled.`);
+  return [reading / SPANS, taking / settled, settling / settled];
+}
+
 function measureSpeed() {
   const { bodies } = makeLoad({ spans: SPANS });
-  const rounds = Array.from({ length: ROUNDS }, () => {
-    const batches = bodies.map((body) => decodeTraces(body, 'protobuf', reader.wanted));
-    let steps;
-    const reading = microseconds(() => (steps = batches.map((spans) => spans.map(read))));
-    const tasks = new Map();
-    for (const step of steps.flat()) tasks.set(step.traceId, [...(tasks.get(step.traceId) ?? []), step]);
-    const context = newContext();
-    const each = (now, handle) =>
-      microseconds(() => {
-        context.now = now;
-        for (const [key, message] of tasks) ((context.key = key), handle(message));
-      });
-    const balancing = each(USUAL.start, (message) => traces.receive(message, context));
-    const settling = each(context.due, () => traces.wake(context));
-    if (context.settled !== tasks.size) throw new Error(`${context.settled} of ${tasks.size} tasks settled.`);
-    return [reading / SPANS, balancing / tasks.size, settling / tasks.size];
-  });
+  const rounds = Array.from({ length: ROUNDS }, () => measureRound(bodies));
   ['Read and price a span', 'Balance a task of ten spans', 'Settle it'].forEach((label, column) => {
     const sorted = rounds.map((round) => round[column]).sort((a, b) => a - b);
     const at = (share) => sorted[Math.floor(share * ROUNDS)].toFixed(2);
@@ -59,30 +87,25 @@ function measureSpeed() {
   });
 }
 
-/** Takes the largest trace in batches and settles it, in a heap that has only `room` MB beyond its steps. */
-function settleLargest() {
-  const steps = Array.from(
-    spansOf({ ...USUAL, spans: MAX_TRACE_SPANS, taskSpans: MAX_TRACE_SPANS }, noTotals()),
-    read,
-  );
-  const context = Object.assign(newContext(), { key: steps[0].traceId, now: USUAL.start });
-  globalThis.gc();
-  const held = process.memoryUsage().heapUsed;
-  let peak = held;
-  // A balance tells its results at its end, while all that it has built is still alive.
+function measureMemory() {
+  const megabytes = () => (globalThis.gc(), process.memoryUsage().heapUsed / 1e6);
+  const shape = { ...USUAL, spans: MAX_TRACE_SPANS, taskSpans: MAX_TRACE_SPANS };
+  // In a function of its own, so that nothing holds the first copy of the steps.
+  const packed = (() => packSteps(Array.from(spansOf(shape, noTotals()), read)))();
+  const empty = megabytes();
+  const trace = { steps: unpackSteps(packed), books: emptyBooks() };
+  const forSteps = megabytes() - empty;
+  take(trace);
+  // The task is told last, while all that was built for it is still alive.
   context.publish = ({ kind }) => {
-    if (kind !== 'task') return;
-    globalThis.gc();
-    const { heapUsed, arrayBuffers } = process.memoryUsage();
-    peak = heapUsed + arrayBuffers;
+    if (kind === 'task')
+      console.log(
+        `Balance a trace of ${shape.spans} spans: ${(megabytes() - empty).toFixed(0)} MB, ${forSteps.toFixed(0)} of them for its steps`,
+      );
   };
-  traces.receive(steps, context);
-  context.now = context.due;
-  const cpu = microseconds(() => traces.wake(context));
-  console.log(
-    `Settle a trace of ${steps.length} spans: ${((peak - held) / 1e6).toFixed(0)} MB beyond the steps, ${(held / 1e6).toFixed(0)} ${cpu / 1e6} s`,
-  );
+  settle(trace);
 }
 
 measureSpeed();
-if (globalThis.gc) settleLargest();
+measureMemory();
+console.log(`Node.js ${process.version}, load ${loadavg()[0].toFixed(1)}`);

@@ -1,7 +1,7 @@
 import { OTHER } from '../core/records/dimensions.ts';
 import type { Price, Step } from '../core/records/step.ts';
-import { addTotals, costOf, emptyTotals } from '../core/records/totals.ts';
-import { type Charge, chargesOf } from '../core/tasks/charges.ts';
+import { emptyTotals } from '../core/records/totals.ts';
+import { addCharge, type Charge, chargesOf } from '../core/tasks/charges.ts';
 import type { Outcomes } from '../core/tasks/outcomes.ts';
 import { shapeTrace, type TaskShape, type TraceShape } from '../core/tasks/shapes.ts';
 import type { Node } from '../core/tasks/tree.ts';
@@ -91,7 +91,7 @@ export class TraceSurvey {
   #addTask(trace: TraceShape, task: TaskShape, seenOf: (node: Node) => Seen): void {
     const { traceId } = trace;
     const charges = chargesOf(trace, task, true, this.#outcomes);
-    const sum = (some: readonly Charge[]): number => some.reduce((all, one) => all + costOf(one.totals), 0);
+    const sum = (some: readonly Charge[]): number => some.reduce((all, one) => all + one.cost, 0);
     const { agent = '(none)', customer } = task.dimensions;
     this.tasks++;
     for (const charge of charges) this.#addCharge(charge, task, seenOf);
@@ -108,11 +108,12 @@ export class TraceSurvey {
     if (!charges.some(({ work }) => work.role === 'model')) this.withoutCalls.add(agent, traceId);
   }
 
-  #addCharge({ work, totals, detail }: Charge, task: TaskShape, seenOf: (node: Node) => Seen): void {
+  #addCharge(charge: Charge, task: TaskShape, seenOf: (node: Node) => Seen): void {
+    const { work, gap, model = NO_MODEL, provider = '' } = charge;
     const { step, scope } = seenOf(work.node);
     const { traceId } = step;
     const { usage, price } = work.meter ?? {};
-    addTotals(this.totals, totals);
+    addCharge(this.totals, charge);
     if (work.spans.length > 1)
       this.twins.add(
         [...new Set(work.spans.map((node) => seenOf(node).scope))].sort().join(' and '),
@@ -120,9 +121,8 @@ export class TraceSurvey {
       );
     if (work.role === 'tool') return;
 
-    const model = detail.model ?? NO_MODEL;
-    if (totals.unpricedCalls > 0) this.unpriced.add(keyOf(model, detail.provider ?? ''), traceId);
-    if (totals.unmeteredCalls > 0) this.unmetered.add(keyOf(model, scope), traceId);
+    if (gap === 'unpriced') this.unpriced.add(keyOf(model, provider), traceId);
+    if (gap === 'unmetered') this.unmetered.add(keyOf(model, scope), traceId);
     if (work.isSum) this.summedUsage.add(scope, traceId, price?.cost);
     if (price) {
       const listedAs = work.spans.map((node) => seenOf(node).listedAs).find(Boolean);

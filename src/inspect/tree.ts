@@ -4,7 +4,6 @@ import { createSpanReader } from '../core/genai/index.ts';
 import { nameOf } from '../core/genai/text.ts';
 import type { Usage } from '../core/records/facts.ts';
 import type { Step } from '../core/records/step.ts';
-import { costOf } from '../core/records/totals.ts';
 import { type Charge, chargesOf } from '../core/tasks/charges.ts';
 import { Outcomes } from '../core/tasks/outcomes.ts';
 import { shapeTrace, type TaskShape, type TraceShape } from '../core/tasks/shapes.ts';
@@ -39,7 +38,7 @@ function describeUsage({ input, cacheRead, cacheWrite, output, reasoning }: Usag
   return `${formatCount(input)} in${parts({ cached: cacheRead, written: cacheWrite })}, ${formatCount(output)} out${parts({ reasoning })}`;
 }
 
-function describeCharge({ work, totals, failed }: Charge): string {
+function describeCharge({ work, gap, failed }: Charge): string {
   const { model = NO_MODEL, usage, price } = work.meter ?? {};
   const what =
     work.role === 'tool'
@@ -52,8 +51,7 @@ function describeCharge({ work, totals, failed }: Charge): string {
     failed && 'failed',
     usage && describeUsage(usage),
     price && `${usd(price.cost)} by ${BASES[price.basis]}`,
-    totals.unpricedCalls > 0 && 'UNPRICED',
-    totals.unmeteredCalls > 0 && 'UNMETERED',
+    gap?.toUpperCase(),
     work.covered && 'its usage is in the sum above',
   ]
     .filter(Boolean)
@@ -62,8 +60,8 @@ function describeCharge({ work, totals, failed }: Charge): string {
 
 function describeTask(task: TaskShape, charges: readonly Charge[], outcomes: Outcomes): string {
   const { agent = '(none)', customer = '(none)' } = task.dimensions;
-  const cost = charges.reduce((sum, { totals }) => sum + costOf(totals), 0);
-  const isPartial = charges.some(({ totals }) => totals.unpricedCalls + totals.unmeteredCalls > 0);
+  const cost = charges.reduce((sum, charge) => sum + charge.cost, 0);
+  const isPartial = charges.some(({ gap }) => gap);
   const spent = isPartial && cost === 0 ? 'cost unknown' : `${isPartial ? 'at least ' : ''}${usd(cost)}`;
   const top = task.top ? `at ${shortId(task.top.node)}` : 'with no agent span';
   return `Task ${top}: agent ${agent}, customer ${customer}, ${outcomes.of(task)}, ${spent}`;

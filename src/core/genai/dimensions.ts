@@ -1,4 +1,5 @@
 import type { Dimensions } from '../records/dimensions.ts';
+import { NO_DIMENSIONS, withValue } from '../records/shared-dimensions.ts';
 import type { Attributes, AttributeValue } from '../records/span.ts';
 import type { DimensionSource, GenaiSettings } from './settings.ts';
 import { nameOf, parseJsonObject } from './text.ts';
@@ -43,8 +44,17 @@ export function dimensionSources(settings: GenaiSettings): Record<string, Dimens
   return { ...DEFAULT_SOURCES, ...settings.dimensions };
 }
 
+function nameIn(json: string): string | undefined {
+  const value = parseJsonObject(`{"value":${json}}`)?.value;
+  return typeof value === 'string' ? nameOf(value) : json;
+}
+
 function valueOf(attributes: Attributes, source: DimensionSource): string | undefined {
-  if (typeof source === 'string') return nameOf(attributes.get(source));
+  if (typeof source === 'string') {
+    const name = nameOf(attributes.get(source));
+    // Langfuse writes each value of its metadata as JSON.
+    return name?.[0] === '"' && source.startsWith('langfuse.') ? nameIn(name) : name;
+  }
   const child = (parent: unknown, key: string): unknown =>
     typeof parent === 'object' && parent !== null && Object.hasOwn(parent, key)
       ? (parent as Record<string, unknown>)[key]
@@ -74,14 +84,14 @@ export class DimensionReader {
   }
 
   read(attributes: Attributes): Dimensions | undefined {
-    let dimensions: Record<string, string> | undefined;
+    let dimensions: Dimensions | undefined;
     for (const attribute of attributes.keys()) {
       const candidates = this.#byAttribute.get(attribute);
       if (!candidates) continue;
       for (const { name, sources } of candidates) {
         let value: string | undefined;
         for (const source of sources) if ((value = valueOf(attributes, source)) !== undefined) break;
-        if (value !== undefined) (dimensions ??= {})[name] = value;
+        if (value !== undefined) dimensions = withValue(dimensions ?? NO_DIMENSIONS, name, value);
       }
     }
     return dimensions;
@@ -89,7 +99,7 @@ export class DimensionReader {
 
   ofResource(resource: Attributes): Dimensions {
     let dimensions = this.#resources.get(resource);
-    if (!dimensions) this.#resources.set(resource, (dimensions = this.read(resource) ?? {}));
+    if (!dimensions) this.#resources.set(resource, (dimensions = this.read(resource) ?? NO_DIMENSIONS));
     return dimensions;
   }
 }

@@ -11,13 +11,14 @@ import {
   tell,
   tellCorrections,
 } from './books.ts';
-import { type Charge, chargesOf } from './charges.ts';
+import { bookCharges, type Charge, chargesOf } from './charges.ts';
 import { figuresOf, nodesOf } from './figures.ts';
 import { afterSilence } from './gaps.ts';
-import { endingTotals, Ledger, type Line, NO_DETAIL, totalsWith } from './ledger.ts';
+import { endingTotals, Ledger, type Line, NO_DETAIL } from './ledger.ts';
 import { type Piece, type RunningTask, tellProgress } from './progress.ts';
 import { type EndedTask, findUnpriced, retractVanished, revise, tellCalls } from './settle.ts';
 import type { TaskShape, TraceShape } from './shapes.ts';
+import { sortList } from './small-lists.ts';
 
 /** How long a trace with no GenAI span waits for one. */
 const BRIEFLY = 3 * MINUTE;
@@ -53,8 +54,8 @@ export class Balance {
     this.#ledger = new Ledger(trace.traceId);
   }
 
-  /** `overflow` is the sum of the spans that were past the limit. */
-  run(duplicates: number, overflow: readonly Line[]): Standing {
+  /** `overflow` is the sum of the spans that were past the limit. With `isChanged` off, only time has passed. */
+  run(duplicates: number, overflow: readonly Line[], isChanged = true): Standing {
     const trace = this.#trace;
     const books = this.#books;
     const context = this.#context;
@@ -64,22 +65,13 @@ export class Balance {
 
     if (overflow.length > 0) this.#bookOverflow(overflow);
     for (const task of trace.tasks) this.#account(task);
-    if (trace.tasks.length === 0)
-      for (const { step } of trace.nodes) this.#ledger.bookSpans(step.end, step.resource);
-    const first = trace.nodes[0]?.step;
-    if (first && duplicates > 0)
-      this.#ledger.book(
-        first.end,
-        trace.tasks[0]?.dimensions ?? first.resource,
-        NO_DETAIL,
-        totalsWith({ duplicates }),
-      );
-    tellCorrections(books.lines, this.#ledger.lines, context);
-    books.lines = this.#ledger.lines;
+    // Settling moves no money, but for the usage that is only on an agent's span.
+    const isBooked = !isChanged && !books.running && this.#running.length === 0 && !trace.tasks.some(hasSums);
+    if (!isBooked) this.#book(duplicates);
 
     const running = tellProgress(trace, this.#running, this.#ended, books, context);
     retractVanished(trace, books, context);
-    for (const ended of this.#settling.sort((a, b) => a.figures.end - b.figures.end)) {
+    for (const ended of sortList(this.#settling, (a, b) => a.figures.end - b.figures.end)) {
       ended.book.dueAt = undefined;
       if (this.#rules.tellsCalls) tellCalls(ended, books, context);
       tell(context, revise(ended, nodesOf(ended.task, ended.charges, this.#rules.outcomes)));
@@ -101,7 +93,6 @@ export class Balance {
 
     const charges = chargesOf(this.#trace, task, false, outcomes);
     this.#running.push({ task, charges });
-    this.#bookSpend(task, charges);
     this.#wakeBy(endsAt);
     book.dueAt = undefined;
   }
@@ -125,10 +116,8 @@ export class Balance {
     );
     addTotals(figures.totals, ending);
     const weight = weightOf(task);
-    this.#bookSpend(task, charges);
-    this.#ledger.book(figures.end, task.dimensions, NO_DETAIL, ending, weight);
 
-    const ended = { task, book, outcome, weight, charges, figures };
+    const ended = { task, book, outcome, weight, charges, figures, ending };
     this.#ended.push(ended);
     if (settles) {
       book.told = { stub: stubOf(figures), digest, outcome };
@@ -146,12 +135,27 @@ export class Balance {
     return book;
   }
 
+  #book(duplicates: number): void {
+    const { tasks, nodes } = this.#trace;
+    const ledger = this.#ledger;
+    for (const { task, charges } of this.#running) this.#bookSpend(task, charges);
+    for (const { task, charges, figures, ending, weight } of this.#ended) {
+      this.#bookSpend(task, charges);
+      ledger.book(figures.end, task.dimensions, NO_DETAIL, ending, weight);
+    }
+    if (tasks.length === 0) for (const { step } of nodes) ledger.bookSpans(step.end, step.resource);
+    const first = nodes[0]?.step;
+    if (first && duplicates > 0)
+      ledger.lineAt(first.end, tasks[0]?.dimensions ?? first.resource, NO_DETAIL).totals.duplicates +=
+        duplicates;
+    tellCorrections(this.#books.lines, ledger.lines, this.#context);
+    this.#books.lines = ledger.lines;
+  }
+
   #bookSpend({ nodes, dimensions }: TaskShape, charges: readonly Charge[]): void {
-    for (const { work, base, detail, totals } of charges)
-      this.#ledger.book(work.node.step.end, base, detail, totals, work.node.step.weight);
-    if (nodes.length === charges.length) return;
-    const charged = new Set(charges.map(({ work }) => work.node));
-    for (const node of nodes) if (!charged.has(node)) this.#ledger.bookSpans(node.step.end, dimensions);
+    bookCharges(this.#ledger, charges);
+    for (const { work } of charges) work.node.isCharged = true;
+    for (const node of nodes) if (!node.isCharged) this.#ledger.bookSpans(node.step.end, dimensions);
   }
 
   #bookOverflow(lines: readonly Line[]): void {
@@ -193,6 +197,8 @@ export class Balance {
     );
   }
 }
+
+const hasSums = ({ works }: TaskShape): boolean => works.some(({ isSum }) => isSum);
 
 const weightOf = ({ top, works }: TaskShape): number => (top ?? works[0])?.node.step.weight ?? 1;
 

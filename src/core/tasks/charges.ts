@@ -1,6 +1,8 @@
 import type { Dimensions } from '../records/dimensions.ts';
+import type { Nanos } from '../records/money.ts';
+import { withValue } from '../records/shared-dimensions.ts';
 import { emptyTotals, type Totals } from '../records/totals.ts';
-import { addUsage, type Detail } from './ledger.ts';
+import { addUsage, type Detail, type Ledger } from './ledger.ts';
 import type { Outcomes } from './outcomes.ts';
 import { isSameName } from './places.ts';
 import type { TaskShape, TraceShape } from './shapes.ts';
@@ -10,13 +12,14 @@ import type { Work } from './work.ts';
 const TASK_WIDE = new Set(['agent', 'service', 'version', 'environment', 'tier', 'session', 'run']);
 
 /** What one call or tool run adds, and to whom. */
-export interface Charge {
+export interface Charge extends Detail {
   work: Work;
   /** Its task's dimensions, but for a customer or a declared dimension of its own. */
   base: Dimensions;
-  detail: Detail;
   failed: boolean;
-  totals: Totals;
+  cost: Nanos;
+  /** Why its cost is not known, if it is not. */
+  gap: 'unpriced' | 'unmetered' | undefined;
 }
 
 /** Usage on an agent span may yet turn out to repeat its children, so it is charged only when `settled`. */
@@ -26,58 +29,81 @@ export function chargesOf(
   settled: boolean,
   outcomes: Outcomes,
 ): Charge[] {
-  const works = settled ? task.works : task.works.filter(({ isSum }) => !isSum);
-  return works.map((work) => {
+  const charges: Charge[] = [];
+  let resource: Dimensions | undefined;
+  let own: Dimensions | undefined;
+  let base = task.dimensions;
+  for (const work of task.works) {
+    if (work.isSum && !settled) continue;
     const { node, meter } = work;
     const { marks, run } = trace.placeOf(node);
+    if (resource !== node.step.resource || own !== marks.dimensions)
+      base = overlay(task.dimensions, (resource = node.step.resource), (own = marks.dimensions));
     const hint = node.step.marks?.agent;
     const isOthers =
       hint !== undefined &&
       !isSameName(hint, task.top?.name ?? task.marks.agent) &&
       task.top?.node.step.marks?.agent !== hint;
-    const subagent = run && run !== task.top ? (run.name ?? hint) : isOthers ? hint : undefined;
     const failed = outcomes.isFailure(work.error);
-    return {
+    charges.push({
       work,
-      base: overlay(task.dimensions, node.step.resource, marks.dimensions),
-      detail: {
-        subagent,
-        model: meter?.model,
-        provider: meter?.provider,
-        tool: work.role === 'tool' ? work.name : undefined,
-      },
+      base,
+      subagent: run && run !== task.top ? (run.name ?? hint) : isOthers ? hint : undefined,
+      model: meter?.model,
+      provider: meter?.provider,
+      tool: work.role === 'tool' ? work.name : undefined,
       failed,
-      totals: totalsOf(work, failed),
-    };
-  });
+      cost: meter?.price?.cost ?? 0,
+      gap: gapOf(work, failed),
+    });
+  }
+  return charges;
 }
 
 function overlay(task: Dimensions, resource: Dimensions, own: Dimensions | undefined): Dimensions {
   let dimensions = task;
   for (const name in resource)
-    if (!TASK_WIDE.has(name) && task[name] === undefined)
-      dimensions = { ...dimensions, [name]: resource[name] };
+    if (task[name] === undefined && !TASK_WIDE.has(name))
+      dimensions = withValue(dimensions, name, resource[name] as string);
   for (const name in own)
-    if (!TASK_WIDE.has(name) && own[name] !== dimensions[name])
-      dimensions = { ...dimensions, [name]: own[name] };
+    if (own[name] !== dimensions[name] && !TASK_WIDE.has(name))
+      dimensions = withValue(dimensions, name, own[name] as string);
   return dimensions;
 }
 
-function totalsOf({ role, meter, calls, covered }: Work, failed: boolean): Totals {
-  const totals = emptyTotals();
-  totals.spans = 1;
-  if (role === 'tool') {
-    totals.toolCalls = 1;
-    totals.toolErrors = Number(failed);
-    totals.toolCost = meter?.price?.cost ?? 0;
+function gapOf({ role, meter, covered }: Work, failed: boolean): Charge['gap'] {
+  if (role === 'tool' || meter?.price) return undefined;
+  if (meter?.usage) return 'unpriced';
+  // A call that was refused used nothing.
+  return failed || covered ? undefined : 'unmetered';
+}
+
+export function addCharge(totals: Totals, { work, failed, cost, gap }: Charge): Totals {
+  totals.spans++;
+  if (work.role === 'tool') {
+    totals.toolCalls++;
+    if (failed) totals.toolErrors++;
+    totals.toolCost += cost;
     return totals;
   }
-  totals.modelCalls = calls;
-  totals.modelErrors = Number(failed);
-  if (meter?.usage) addUsage(totals, meter.usage);
-  if (meter?.price) totals.modelCost = meter.price.cost;
-  else if (meter?.usage) totals.unpricedCalls = 1;
-  // A call that was refused used nothing.
-  else if (!failed && !covered) totals.unmeteredCalls = 1;
+  totals.modelCalls += work.calls;
+  if (failed) totals.modelErrors++;
+  if (work.meter?.usage) addUsage(totals, work.meter.usage);
+  totals.modelCost += cost;
+  if (gap === 'unpriced') totals.unpricedCalls++;
+  if (gap === 'unmetered') totals.unmeteredCalls++;
   return totals;
+}
+
+export function bookCharges(ledger: Ledger, charges: readonly Charge[]): void {
+  for (const charge of charges) {
+    const { end, weight } = charge.work.node.step;
+    if (weight !== 1) {
+      ledger.book(end, charge.base, charge, addCharge(emptyTotals(), charge), weight);
+      continue;
+    }
+    const line = ledger.lineAt(end, charge.base, charge);
+    addCharge(line.totals, charge);
+    line.seenCost += charge.cost;
+  }
 }

@@ -1,5 +1,6 @@
+import { sortList } from './small-lists.ts';
 import type { Node } from './tree.ts';
-import { joinTwins } from './twins.ts';
+import { joinTwins, mayHaveTwins } from './twins.ts';
 import {
   absorb,
   couldBeSameName,
@@ -25,12 +26,30 @@ interface Below {
 
 /** The real model calls and tool runs among `nodes`, which are a whole tree, in order of start. */
 export function countOnce(nodes: readonly Node[]): Work[] {
+  const works = sortList(
+    nodes.every(standsAlone) ? nodes.filter(isWork).map(workOf) : joinNested(nodes),
+    byStart,
+  );
+  const isPlain = !works.some(({ isSum }) => isSum) && !mayHaveTwins(works);
+  if (isPlain) return works;
+  const sums = works.filter(({ isSum }) => isSum);
+  const models = joinTwins(works.filter(({ role, isSum }) => role === 'model' && !isSum));
+  if (sums.length > 0) markCovered(nodes, sums, models);
+  return sortList([...models, ...joinTwins(works.filter(({ role }) => role === 'tool')), ...sums], byStart);
+}
+
+const isWork = ({ step }: Node): boolean => step.role === 'model' || step.role === 'tool';
+
+/** It can repeat nothing that is below it. */
+const standsAlone = (node: Node): boolean => (isWork(node) ? node.last === node.index : !node.step.meter);
+
+/** The work that is left when spans that repeat what is below them have joined it. */
+function joinNested(nodes: readonly Node[]): Work[] {
   const enclosing = enclosingSpans(nodes);
   const below = nodes.map((): Below | undefined => undefined);
   /** The work of its own role that lies directly inside each span. */
   const inside = nodes.map((): Work[] | undefined => undefined);
-  const found: Record<Work['role'], Work[]> = { model: [], tool: [] };
-  const sums: Work[] = [];
+  const found: Work[] = [];
 
   for (const node of nodes.toReversed()) {
     const { role, meter } = node.step;
@@ -40,11 +59,11 @@ export function countOnce(nodes: readonly Node[]): Work[] {
       const own = workOf(node);
       const inner = inside[node.index] ?? [];
       const isReal = role === 'model' ? isOwnCall(own, inner, used) : isOwnRun(own, inner);
-      if (isReal) found[role].push((counted = own));
+      if (isReal) found.push((counted = own));
       const outer = enclosing[node.index];
       if (outer?.step.role === role) inside[outer.index] = pool(inside[outer.index], isReal ? [own] : inner);
     } else if (meter && !used?.metered) {
-      sums.push((counted = workOf(node)));
+      found.push((counted = workOf(node)));
       if (used?.calls) counted.calls = 0;
     }
     if (role !== 'tool' && meter) {
@@ -57,10 +76,7 @@ export function countOnce(nodes: readonly Node[]): Work[] {
     if (used && role === 'tool') used.inTool = true;
     if (used && node.parent) below[node.parent.index] = add(below[node.parent.index], used);
   }
-
-  const models = joinTwins(found.model.sort(byStart));
-  if (sums.length > 0) markCovered(nodes, sums, models);
-  return [...models, ...joinTwins(found.tool.sort(byStart)), ...sums].sort(byStart);
+  return found;
 }
 
 const byStart = ({ node: a }: Work, { node: b }: Work): number =>

@@ -1,11 +1,12 @@
 import { OTHER } from '../records/dimensions.ts';
 import type { ModelUse, SubagentUse, TaskFigures, TaskNode, ToolUse } from '../records/facts.ts';
-import { addTotals, costOf, emptyTotals } from '../records/totals.ts';
+import { emptyTotals } from '../records/totals.ts';
 import type { Stub } from './books.ts';
-import type { Charge } from './charges.ts';
+import { addCharge, type Charge } from './charges.ts';
 import type { Outcomes } from './outcomes.ts';
 import type { Run } from './places.ts';
 import type { TaskShape } from './shapes.ts';
+import { sortList } from './small-lists.ts';
 import type { Node } from './tree.ts';
 
 /** Past this many models, tools or sub-agents in one task, the rest are listed as one. */
@@ -51,44 +52,37 @@ function widen(figures: TaskFigures, { step }: Node): void {
   figures.end = Math.max(figures.end, step.end);
 }
 
-function entryIn<Use>(
-  list: Use[],
-  name: string | undefined,
-  is: (use: Use, name: string | undefined) => boolean,
-  create: (name: string | undefined) => Use,
-): Use {
-  const listed =
-    list.find((use) => is(use, name)) ??
-    (list.length < MAX_LISTED ? undefined : list.find((use) => is(use, OTHER)));
-  if (listed) return listed;
-  const use = create(list.length < MAX_LISTED ? name : OTHER);
+/** The name under which a new entry joins `list`. */
+const listed = <Name>(list: readonly unknown[], name: Name): Name | string =>
+  list.length < MAX_LISTED ? name : OTHER;
+
+function append<Use>(list: Use[], use: Use): Use {
   list.push(use);
   return use;
 }
 
-const subagentIn = ({ subagents }: TaskFigures, name: string): SubagentUse =>
-  entryIn(
-    subagents,
-    name,
-    (use, wanted) => use.subagent === wanted,
-    (subagent = '') => ({ subagent, runs: 0, modelCalls: 0, cost: 0 }),
+function subagentIn(subagents: SubagentUse[], name: string): SubagentUse {
+  for (const use of subagents) if (use.subagent === name) return use;
+  return (
+    subagents[MAX_LISTED] ??
+    append(subagents, { subagent: listed(subagents, name), runs: 0, modelCalls: 0, cost: 0 })
   );
+}
 
-const toolIn = ({ tools }: TaskFigures, name = ''): ToolUse =>
-  entryIn(
-    tools,
-    name,
-    (use, wanted) => use.tool === wanted,
-    (tool = '') => ({ tool, calls: 0, errors: 0, retries: 0, cost: 0 }),
+function toolIn(tools: ToolUse[], name = ''): ToolUse {
+  for (const use of tools) if (use.tool === name) return use;
+  return (
+    tools[MAX_LISTED] ??
+    append(tools, { tool: listed(tools, name), calls: 0, errors: 0, retries: 0, cost: 0 })
   );
+}
 
-const modelIn = ({ models }: TaskFigures, name: string | undefined, provider: string | undefined): ModelUse =>
-  entryIn(
-    models,
-    name,
-    (use, wanted) => use.model === wanted && (wanted === OTHER || use.provider === provider),
-    (model) => ({
-      model,
+function modelIn(models: ModelUse[], { model, provider }: Charge): ModelUse {
+  for (const use of models) if (use.model === model && use.provider === provider) return use;
+  return (
+    models[MAX_LISTED] ??
+    append(models, {
+      model: listed(models, model),
       provider,
       calls: 0,
       errors: 0,
@@ -102,39 +96,44 @@ const modelIn = ({ models }: TaskFigures, name: string | undefined, provider: st
       cost: 0,
       cacheReadCost: 0,
       outputCost: 0,
-    }),
+    })
   );
+}
 
 /** `charges` are in order of start. `failing` holds the tools whose last run failed, and is kept up to date. */
 export function addCharges(figures: TaskFigures, charges: readonly Charge[], failing: Set<string>): void {
-  for (const { work, detail, totals, failed } of charges) {
-    addTotals(figures.totals, totals);
+  for (const charge of charges) {
+    const { work, failed, cost, gap } = charge;
+    addCharge(figures.totals, charge);
     widen(figures, work.node);
-    if (detail.subagent !== undefined) {
-      const use = subagentIn(figures, detail.subagent);
-      use.modelCalls += totals.modelCalls;
-      use.cost += costOf(totals);
+    if (charge.subagent !== undefined) {
+      const use = subagentIn(figures.subagents, charge.subagent);
+      if (work.role === 'model') use.modelCalls += work.calls;
+      use.cost += cost;
     }
     if (work.role === 'tool') {
-      const use = toolIn(figures, detail.tool);
+      const use = toolIn(figures.tools, charge.tool);
       use.calls++;
-      use.errors += totals.toolErrors;
-      use.cost += totals.toolCost;
-      if (failing.delete(use.tool)) use.retries++;
-      if (failed) failing.add(use.tool);
+      use.cost += cost;
+      if (failing.size > 0 && failing.delete(use.tool)) use.retries++;
+      if (!failed) continue;
+      use.errors++;
+      failing.add(use.tool);
       continue;
     }
-    const use = modelIn(figures, detail.model, detail.provider);
-    use.calls += totals.modelCalls;
-    use.errors += totals.modelErrors;
-    use.unpriced += totals.unpricedCalls;
-    use.unmetered += totals.unmeteredCalls;
-    use.input += totals.inputTokens;
-    use.cacheRead += totals.cacheReadTokens;
-    use.cacheWrite += totals.cacheWriteTokens;
-    use.output += totals.outputTokens;
-    use.reasoning += totals.reasoningTokens;
-    use.cost += totals.modelCost;
+    const use = modelIn(figures.models, charge);
+    use.calls += work.calls;
+    use.cost += cost;
+    if (failed) use.errors++;
+    if (gap) use[gap]++;
+    const usage = work.meter?.usage;
+    if (usage) {
+      use.input += usage.input;
+      use.cacheRead += usage.cacheRead;
+      use.cacheWrite += usage.cacheWrite;
+      use.output += usage.output;
+      use.reasoning += usage.reasoning;
+    }
     use.cacheReadCost += work.meter?.price?.cacheReadCost ?? 0;
     use.outputCost += work.meter?.price?.outputCost ?? 0;
   }
@@ -146,7 +145,7 @@ export function addRuns(figures: TaskFigures, runs: readonly Run[], below: numbe
     figures.descendants++;
     figures.depth = Math.max(figures.depth, depth + below);
     widen(figures, node);
-    if (name !== undefined) subagentIn(figures, name).runs++;
+    if (name !== undefined) subagentIn(figures.subagents, name).runs++;
   }
 }
 
@@ -167,34 +166,48 @@ export function figuresOf(
   return figures;
 }
 
+type Shown = Run | Charge;
+
+const nodeOf = (shown: Shown): Node => ('work' in shown ? shown.work.node : shown.node);
+const inTreeOrder = (a: Shown, b: Shown): number => nodeOf(a).index - nodeOf(b).index;
+
 /** The agent runs, model calls and tool runs of a task, as a tree. */
 export function nodesOf(task: TaskShape, charges: readonly Charge[], outcomes: Outcomes): TaskNode[] {
-  const runs = new Map([...(task.top ? [task.top] : []), ...task.runs].map((run) => [run.node, run]));
-  const charged = new Map(charges.map((charge) => [charge.work.node, charge]));
-  const shownAs = new Map<Node | undefined, number>();
+  const all: Shown[] = task.top ? [task.top, ...task.runs, ...charges] : [...task.runs, ...charges];
   const nodes: TaskNode[] = [];
-  for (const node of task.nodes) {
-    if (nodes.length === MAX_NODES) break;
-    const parent = shownAs.get(node.parent) ?? -1;
-    const [run, charge] = [runs.get(node), charged.get(node)];
-    shownAs.set(node, (run ?? charge) ? nodes.length : parent);
-    if (!run && !charge) continue;
-    nodes.push({
-      parent,
-      role: run ? 'agent' : (charge?.work.role ?? 'model'),
-      name:
-        (run === task.top && run
+  const spans: Node[] = [];
+  for (const shown of sortList(all, inTreeOrder)) {
+    const node = nodeOf(shown);
+    // An agent's span can also hold the sum of its usage.
+    if (node !== spans.at(-1)) {
+      if (nodes.length === MAX_NODES) break;
+      let parent = nodes.length - 1;
+      while (parent >= 0 && (spans[parent] as Node).last < node.index)
+        parent = (nodes[parent] as TaskNode).parent;
+      const isCharge = 'work' in shown;
+      const name = isCharge
+        ? (shown.tool ?? shown.model)
+        : shown === task.top
           ? task.dimensions.agent
-          : run
-            ? run.name
-            : (charge?.detail.tool ?? charge?.detail.model)) ?? '',
-      start: node.step.start,
-      end: node.step.end,
-      error: run ? outcomes.isFailure(node.step.error) : (charge?.failed ?? false),
-      cost: charge ? costOf(charge.totals) : 0,
-      inputTokens: charge?.totals.inputTokens ?? 0,
-      outputTokens: charge?.totals.outputTokens ?? 0,
-    });
+          : shown.name;
+      spans.push(node);
+      nodes.push({
+        parent,
+        role: isCharge ? shown.work.role : 'agent',
+        name: name ?? '',
+        start: node.step.start,
+        end: node.step.end,
+        error: isCharge ? shown.failed : outcomes.isFailure(node.step.error),
+        cost: 0,
+        inputTokens: 0,
+        outputTokens: 0,
+      });
+    }
+    if (!('work' in shown)) continue;
+    const last = nodes[nodes.length - 1] as TaskNode;
+    last.cost = shown.cost;
+    last.inputTokens = shown.work.meter?.usage?.input ?? 0;
+    last.outputTokens = shown.work.meter?.usage?.output ?? 0;
   }
   return nodes;
 }

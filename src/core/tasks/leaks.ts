@@ -9,9 +9,9 @@ import { coincide, type Work } from './work.ts';
  * the client library confirms every call of one telling, and none of the other's calls to the same provider.
  * It recorded those in the trace that made them, where they are counted.
  */
-export function findLeaked(works: readonly Work[], placeOf: (node: Node) => Place): Set<Work> {
+export function findLeaked(works: readonly Work[], placeOf: (node: Node) => Place): Set<Work> | undefined {
+  if (!works.some(isConfirmed)) return undefined;
   const leaked = new Set<Work>();
-  if (!works.some(isConfirmed)) return leaked;
   const tellings = new Map<Run, Map<Step, Work[]>>();
   for (const work of works) {
     const { run, agent } = placeOf(work.node);

@@ -2,6 +2,7 @@ import { shardOf } from '../engine/shards.ts';
 import { type Dimensions, scopeKey } from '../records/dimensions.ts';
 import type { LedgerEntry, Outcome, Usage } from '../records/facts.ts';
 import type { Nanos } from '../records/money.ts';
+import { withValue } from '../records/shared-dimensions.ts';
 import { floorTo, MINUTE } from '../records/time.ts';
 import { addTotals, costOf, emptyTotals, isZero, type Totals, TOTALS_FIELDS } from '../records/totals.ts';
 
@@ -35,12 +36,11 @@ export interface Line {
 }
 
 export function withDetail(base: Dimensions, { subagent, model, provider, tool }: Detail): Dimensions {
-  if ((subagent ?? model ?? provider ?? tool) === undefined) return base;
-  const dimensions: Record<string, string | undefined> = Object.assign({}, base);
-  if (subagent !== undefined) dimensions.subagent = subagent;
-  if (model !== undefined) dimensions.model = model;
-  if (provider !== undefined) dimensions.provider = provider;
-  if (tool !== undefined) dimensions.tool = tool;
+  let dimensions = base;
+  if (subagent !== undefined) dimensions = withValue(dimensions, 'subagent', subagent);
+  if (provider !== undefined) dimensions = withValue(dimensions, 'provider', provider);
+  if (model !== undefined) dimensions = withValue(dimensions, 'model', model);
+  if (tool !== undefined) dimensions = withValue(dimensions, 'tool', tool);
   return dimensions;
 }
 
@@ -88,13 +88,17 @@ export class Ledger {
   }
 
   book(time: number, base: Dimensions, detail: Detail, totals: Totals, weight = 1): void {
-    const line = this.#lineFor(floorTo(time, MINUTE), base, detail);
+    const line = this.lineAt(time, base, detail);
     addTotals(line.totals, weight === 1 ? totals : this.#scale(totals, weight));
     line.seenCost += costOf(totals);
   }
 
   bookSpans(time: number, base: Dimensions, count = 1): void {
-    this.#lineFor(floorTo(time, MINUTE), base, NO_DETAIL).totals.spans += count;
+    this.lineAt(time, base, NO_DETAIL).totals.spans += count;
+  }
+
+  lineAt(time: number, base: Dimensions, detail: Detail): Line {
+    return this.#lineFor(floorTo(time, MINUTE), base, detail);
   }
 
   add(lines: readonly Line[], times = 1): this {
@@ -126,7 +130,9 @@ export class Ledger {
     return line;
   }
 
-  #open(minute: number, base: Dimensions, detail: Detail): Line {
+  #open(minute: number, base: Dimensions, { subagent, model, provider, tool }: Detail): Line {
+    // A copy, since a line is stored and its detail may be a whole charge.
+    const detail = { subagent, model, provider, tool };
     const line = { minute, base, detail, totals: emptyTotals(), seenCost: 0 };
     this.lines.push(line);
     return line;

@@ -1,3 +1,4 @@
+import { withValues } from '../records/shared-dimensions.ts';
 import type { Marks, Step } from '../records/step.ts';
 import { isAgent, type Node } from './tree.ts';
 
@@ -42,11 +43,11 @@ export function placeNodes(nodes: readonly Node[]): Place[] {
     const above = (node.parent && places[node.parent.index]) ?? NOWHERE;
     const startsRun = isAgent(step) || (step.role === 'chain' && !above.run);
     const entersTool = step.role === 'tool' && !above.inTool;
-    if (!startsRun && !entersTool && !step.marks) {
+    const marks = inherit(above.marks, step.marks);
+    if (!startsRun && !entersTool && marks === above.marks) {
       places.push(above);
       continue;
     }
-    const marks = inherit(above.marks, step.marks);
     places.push({
       marks,
       run: startsRun ? runOf(node, above) : above.run,
@@ -60,10 +61,20 @@ export function placeNodes(nodes: readonly Node[]): Place[] {
 
 function inherit(outer: Marks, own: Marks | undefined): Marks {
   if (!own || outer === NOWHERE.marks) return own ?? outer;
-  const marks = Object.assign({}, outer, own);
-  if (outer.dimensions && own.dimensions)
-    marks.dimensions = Object.assign({}, outer.dimensions, own.dimensions);
-  return marks;
+  const dimensions = outer.dimensions ? withValues(outer.dimensions, own.dimensions) : own.dimensions;
+  const {
+    agent = outer.agent,
+    taskId = outer.taskId,
+    retryOf = outer.retryOf,
+    outcome = outer.outcome,
+  } = own;
+  const isSame =
+    dimensions === outer.dimensions &&
+    agent === outer.agent &&
+    taskId === outer.taskId &&
+    retryOf === outer.retryOf &&
+    outcome === outer.outcome;
+  return isSame ? outer : { dimensions, agent, taskId, retryOf, outcome };
 }
 
 function runOf(node: Node, { run, agent, inTool }: Place): Run {

@@ -1,5 +1,6 @@
 import type { Step } from '../records/step.ts';
-import { addTotals, emptyTotals, type Totals } from '../records/totals.ts';
+import { emptyTotals, type Totals } from '../records/totals.ts';
+import { addCharge } from './charges.ts';
 import { Outcomes } from './outcomes.ts';
 import { advanceOf, isWorthBalancing, WINDOW } from './window.ts';
 
@@ -36,7 +37,7 @@ export class RunningSpend {
       this.#totals = { ...this.#closed };
       this.#balancedCount = count;
     }
-    for (const { totals } of advanceOf(recent, fresh, outcomes).charges) addTotals(this.#totals, totals);
+    for (const charge of advanceOf(recent, fresh, outcomes).charges) addCharge(this.#totals, charge);
     if (!balance || count < MAX_STEPS) return;
     this.#closed = { ...this.#totals };
     this.#steps = this.#steps.slice(-WINDOW);

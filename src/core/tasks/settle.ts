@@ -2,6 +2,7 @@
 import type { Context } from '../engine/operator.ts';
 import type { Fact, Outcome, SettledTask, TaskFigures, TaskNode } from '../records/facts.ts';
 import type { UnpricedCall } from '../records/step.ts';
+import type { Totals } from '../records/totals.ts';
 import { type Books, type TaskBook, tell } from './books.ts';
 import type { Charge } from './charges.ts';
 import { blankFigures } from './figures.ts';
@@ -15,6 +16,8 @@ export interface EndedTask {
   weight: number;
   charges: Charge[];
   figures: TaskFigures;
+  /** What its end adds to the ledger. */
+  ending: Totals;
 }
 
 /** The next revision of a task. */
@@ -23,11 +26,29 @@ export function revise(
   nodes: TaskNode[],
   retracted = false,
 ): SettledTask {
-  const revision = ++book.revision;
-  return Object.assign(
-    { kind: 'task' as const, revision, retracted, progressKey: book.progressKey, outcome, weight, nodes },
-    figures,
-  );
+  // Spelled out, since copying by name is several times slower.
+  return {
+    kind: 'task',
+    revision: ++book.revision,
+    retracted,
+    progressKey: book.progressKey,
+    outcome,
+    weight,
+    nodes,
+    key: figures.key,
+    taskId: figures.taskId,
+    traceId: figures.traceId,
+    retryOf: figures.retryOf,
+    dimensions: figures.dimensions,
+    start: figures.start,
+    end: figures.end,
+    totals: figures.totals,
+    depth: figures.depth,
+    descendants: figures.descendants,
+    models: figures.models,
+    tools: figures.tools,
+    subagents: figures.subagents,
+  };
 }
 
 /** What settled as a task of its own can turn out to be part of another. */
@@ -50,7 +71,8 @@ export function tellCalls({ figures, charges }: EndedTask, books: Books, context
   const told = (books.calls ??= new Set());
   const calls = charges.filter(({ work }) => work.role === 'model' && !work.isSum);
   calls.sort((a, b) => a.work.node.step.end - b.work.node.step.end);
-  for (const { work, base, detail, failed } of calls) {
+  for (const charge of calls) {
+    const { work, base, failed } = charge;
     if (work.spans.some(({ step }) => told.has(step.spanId))) continue;
     const { spanId, start, end } = work.node.step;
     told.add(spanId);
@@ -60,7 +82,7 @@ export function tellCalls({ figures, charges }: EndedTask, books: Books, context
       taskKey,
       taskId,
       traceId,
-      dimensions: withDetail(base, detail),
+      dimensions: withDetail(base, charge),
       start,
       end,
       error: failed,
@@ -75,7 +97,8 @@ export function findUnpriced(ended: readonly EndedTask[]): Map<string, UnpricedC
   let unpriced: Map<string, UnpricedCall> | undefined;
   for (const { book, figures, outcome, charges } of ended) {
     if (!book.told) continue;
-    for (const { work, base, detail } of charges) {
+    for (const charge of charges) {
+      const { work, base } = charge;
       const quote = work.meter?.quote;
       if (!quote) continue;
       const { traceId, spanId, end, weight } = work.node.step;
@@ -87,7 +110,7 @@ export function findUnpriced(ended: readonly EndedTask[]): Map<string, UnpricedC
         traceId,
         taskKey: figures.key,
         end,
-        dimensions: withDetail(base, detail),
+        dimensions: withDetail(base, charge),
         usage: quote.usage,
         quote,
         weight,

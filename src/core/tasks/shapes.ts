@@ -1,4 +1,5 @@
 import type { Dimensions } from '../records/dimensions.ts';
+import { NO_DIMENSIONS, withValue, withValues } from '../records/shared-dimensions.ts';
 import type { Marks, Step } from '../records/step.ts';
 import { countOnce } from './count-once.ts';
 import { findLeaked } from './leaks.ts';
@@ -48,10 +49,43 @@ export function shapeTrace(steps: readonly Step[]): TraceShape {
   if (steps.every(({ role, meter }) => role === 'link' && !meter)) return trace;
   const works = countOnce(nodes);
   const leaked = findLeaked(works, trace.placeOf);
-  trace.leaked = [...leaked];
-  trace.tasks = findTasks(trace, leaked.size === 0 ? works : works.filter((work) => !leaked.has(work)));
+  if (leaked) trace.leaked = [...leaked];
+  const own = leaked ? works.filter((work) => !leaked.has(work)) : works;
+  trace.tasks = findSoleTask(trace, own) ?? findTasks(trace, own);
   return trace;
 }
+
+function openTask(traceId: string, owner: Run | string): TaskShape {
+  const isLoose = typeof owner === 'string';
+  return {
+    key: isLoose ? traceId + (owner && `:${owner}`) : `${traceId}-${owner.node.step.spanId}`,
+    top: isLoose ? undefined : owner,
+    heads: [],
+    ancestry: 'whole',
+    marks: NOWHERE.marks,
+    dimensions: NO_DIMENSIONS,
+    nodes: [],
+    works: [],
+    runs: [],
+  };
+}
+
+/** The usual trace is one task: one agent run over all of it, or loose work with no agent at all. */
+function findSoleTask({ traceId, nodes, placeOf }: TraceShape, works: Work[]): TaskShape[] | undefined {
+  const { run, marks } = placeOf(nodes[0] as Node);
+  const isSole = run
+    ? nodes.every((node) => placeOf(node).run === run)
+    : nodes.every((node) => !placeOf(node).run && placeOf(node).marks.taskId === marks.taskId);
+  if (!isSole || works.length === 0) return undefined;
+  const task = openTask(traceId, run ?? marks.taskId ?? '');
+  task.nodes = nodes;
+  task.works = works;
+  findHeads(task, nodes.find(isTraceRoot), placeOf);
+  describe(task, placeOf);
+  return [task];
+}
+
+const isTraceRoot = ({ step }: Node): boolean => step.parentId === '';
 
 function findTasks(trace: TraceShape, works: readonly Work[]): TaskShape[] {
   const { traceId, nodes, placeOf } = trace;
@@ -72,23 +106,7 @@ function findTasks(trace: TraceShape, works: readonly Work[]): TaskShape[] {
   const taskOf = (node: Node): TaskShape => {
     const owner = ownerOf(node);
     let task = tasks.get(owner);
-    if (!task) {
-      const top = typeof owner === 'string' ? undefined : owner;
-      const key =
-        typeof owner === 'string' ? traceId + (owner && `:${owner}`) : `${traceId}-${owner.node.step.spanId}`;
-      task = {
-        key,
-        top,
-        heads: [],
-        ancestry: 'whole',
-        marks: {},
-        dimensions: {},
-        nodes: [],
-        works: [],
-        runs: [],
-      };
-      tasks.set(owner, task);
-    }
+    if (!task) tasks.set(owner, (task = openTask(traceId, owner)));
     return task;
   };
 
@@ -104,7 +122,7 @@ function findTasks(trace: TraceShape, works: readonly Work[]): TaskShape[] {
   for (const node of nodes) (tasks.get(ownerOf(node))?.nodes ?? strays).push(node);
 
   const found = [...tasks.values()];
-  const root = nodes.find(({ step }) => step.parentId === '');
+  const root = nodes.find(isTraceRoot);
   for (const task of found) {
     findHeads(task, root, placeOf);
     describe(task, placeOf);
@@ -114,8 +132,9 @@ function findTasks(trace: TraceShape, works: readonly Work[]): TaskShape[] {
   return found;
 }
 
+const isWhole = (node: Node): boolean => isTraceRoot(node.root);
+
 function findHeads(task: TaskShape, traceRoot: Node | undefined, placeOf: TraceShape['placeOf']): void {
-  const isWhole = (node: Node): boolean => node.root.step.parentId === '';
   if (task.top) {
     task.heads = [task.top.node];
     task.ancestry = isWhole(task.top.node) ? 'whole' : 'headed';
@@ -143,23 +162,23 @@ function describe(task: TaskShape, placeOf: TraceShape['placeOf']): void {
     (task.works.find(({ node }) => !placeOf(node).run) ?? task.works[0])?.node ??
     task.nodes[0];
   if (!first) return;
-  const marks = Object.assign({}, placeOf(first).marks);
-  const dimensions: Record<string, string | undefined> = Object.assign(
-    {},
-    first.step.resource,
-    marks.dimensions,
-  );
+  const { marks } = placeOf(first);
+  let { taskId, retryOf, outcome } = marks;
+  let dimensions = withValues(first.step.resource, marks.dimensions);
+  let taken = marks.dimensions;
   for (const node of task.nodes) {
     const own = node.step.marks;
     if (!own) continue;
-    for (const name in own.dimensions) dimensions[name] ??= own.dimensions[name];
-    marks.taskId ??= own.taskId;
-    marks.retryOf ??= own.retryOf;
-    if (placeOf(node).run === task.top) marks.outcome ??= own.outcome;
+    if (own.dimensions !== taken)
+      for (const name in (taken = own.dimensions))
+        if (dimensions[name] === undefined) dimensions = withValue(dimensions, name, taken[name] as string);
+    taskId ??= own.taskId;
+    retryOf ??= own.retryOf;
+    if (placeOf(node).run === task.top) outcome ??= own.outcome;
   }
-  const agent =
-    dimensions.agent ?? task.top?.name ?? marks.agent ?? task.top?.node.step.name ?? dimensions.service;
-  if (agent !== undefined) dimensions.agent = agent;
-  task.marks = marks;
+  const agent = task.top?.name ?? marks.agent ?? task.top?.node.step.name ?? dimensions.service;
+  if (dimensions.agent === undefined && agent !== undefined)
+    dimensions = withValue(dimensions, 'agent', agent);
+  task.marks = { dimensions: marks.dimensions, agent: marks.agent, taskId, retryOf, outcome };
   task.dimensions = dimensions;
 }

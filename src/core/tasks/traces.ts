@@ -17,12 +17,13 @@ type Message = (Step | UnpricedCall)[];
 
 /** Keyed by trace: steps in; ledger entries, progress, and settled calls and tasks out. */
 export function createTraces(rules: Rules): Operator<Step | Reprice, Message, Fact> {
-  const balance = (log: TraceLog, context: Context<Fact>): void => {
+  const balance = (log: TraceLog, context: Context<Fact>, isChanged = true): void => {
     const { head } = log;
     const books = log.openBooks();
     const standing = new Balance(shapeTrace(log.allSteps()), books, head.heard, rules, context).run(
       head.duplicates,
       log.allOverflow(),
+      isChanged,
     );
     log.closeBooks(books);
     head.running = standing.running.find(
@@ -102,7 +103,8 @@ export function createTraces(rules: Rules): Operator<Step | Reprice, Message, Fa
       const log = new TraceLog(context.store, context.key);
       const held = log.head.count > 0;
       if (log.head.dueAt !== undefined) {
-        balance(log, context);
+        // A small trace was balanced when its last span came.
+        balance(log, context, log.head.count > ALWAYS_BALANCED);
         return save(log, context);
       }
       if (held) log.delete();

@@ -1,5 +1,6 @@
 import { compareText } from '../engine/order.ts';
 import type { Step } from '../records/step.ts';
+import { SHORT, sortList } from './small-lists.ts';
 
 /** A child's end can be rounded past its parent's. */
 const ROUNDING = 5;
@@ -14,8 +15,12 @@ export class Node {
   /** The highest ancestor that has arrived. */
   root: Node = this;
   level = 0;
+  /** The index of its last descendant, or its own. */
+  last = -1;
   /** Its own parent is missing, and it was placed by its time. */
   adopted = false;
+  /** The ledger has it as a call or a tool run, and not as a plain span. */
+  isCharged = false;
 
   constructor(step: Step) {
     this.step = step;
@@ -45,16 +50,51 @@ function compareNodes({ step: a }: Node, { step: b }: Node): number {
 
 /** The same steps give the same tree, in whatever order they come. Their span ids must differ. */
 export function buildTree(steps: readonly Step[]): Tree {
-  const sorted = steps.map((step) => new Node(step)).sort(compareNodes);
-  const byId = new Map<string, Node>();
-  sorted.forEach((node, index) => {
-    node.index = index;
-    byId.set(node.step.spanId, node);
-  });
-  for (const node of sorted) node.parent = byId.get(node.step.parentId);
+  const sorted = sortList(
+    steps.map((step) => new Node(step)),
+    compareNodes,
+  );
+  findParents(sorted);
+  const mayAdopt = sorted.some(({ parent, step }) => !parent && step.parentId !== '') && steps.some(isAgent);
+  // Where nothing ran side by side, the order of start is already that of the tree.
+  if (!mayAdopt && number(sorted)) return { nodes: sorted, hasCycle: false };
+  for (const node of sorted) node.root = node;
   const hasCycle = findRoots(sorted);
-  if (sorted.some(({ parent, step }) => !parent && step.parentId !== '')) adoptOrphans(sorted);
-  return { nodes: inPreorder(sorted), hasCycle };
+  if (mayAdopt) adoptOrphans(sorted);
+  const nodes = inPreorder(sorted);
+  number(nodes);
+  return { nodes, hasCycle };
+}
+
+function findParents(sorted: readonly Node[]): void {
+  const byId = sorted.length > SHORT ? new Map<string, Node>() : undefined;
+  if (byId) for (const node of sorted) byId.set(node.step.spanId, node);
+  let previous: Node | undefined;
+  for (const node of sorted) {
+    const { parentId } = node.step;
+    node.index = previous ? previous.index + 1 : 0;
+    if (parentId === previous?.step.parentId) node.parent = previous.parent;
+    else if (parentId !== '')
+      node.parent = byId ? byId.get(parentId) : sorted.find(({ step }) => step.spanId === parentId);
+    previous = node;
+  }
+}
+
+/** Sets each node's place in the tree. It gives up, and says so, if `nodes` are not in preorder. */
+function number(nodes: readonly Node[]): boolean {
+  let open: Node | undefined;
+  let index = 0;
+  for (const node of nodes) {
+    const { parent } = node;
+    for (; open && open !== parent; open = open.parent) open.last = index - 1;
+    if (open !== parent) return false;
+    node.index = index++;
+    node.root = parent?.root ?? node;
+    node.level = parent ? parent.level + 1 : 0;
+    open = node;
+  }
+  for (; open; open = open.parent) open.last = index - 1;
+  return true;
 }
 
 /** Sets each node's root, cutting any cycle of parents. Tells whether there was one. */
@@ -80,7 +120,6 @@ function findRoots(sorted: readonly Node[]): boolean {
 /** A filter or a sampler can drop the span between an agent and its work. The work still ran inside the agent. */
 function adoptOrphans(sorted: readonly Node[]): void {
   const holdAgents = new Set(sorted.filter(({ step }) => isAgent(step)).map(({ root }) => root));
-  if (holdAgents.size === 0) return;
   const running: Node[] = [];
   for (const node of sorted) {
     const { step } = node;
@@ -129,9 +168,7 @@ function inPreorder(sorted: readonly Node[]): Node[] {
     const child = firstChild[node.index];
     if (sibling) pending.push(sibling);
     if (child) pending.push(child);
-    node.root = node.parent?.root ?? node;
-    node.level = node.parent ? node.parent.level + 1 : 0;
-    node.index = nodes.push(node) - 1;
+    nodes.push(node);
   }
   return nodes;
 }

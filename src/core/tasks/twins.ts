@@ -1,5 +1,6 @@
 // Two spans for one call, where neither is the other's ancestor.
 import { MINUTE } from '../records/time.ts';
+import { hasRepeats } from './small-lists.ts';
 import {
   absorb,
   coincide,
@@ -67,12 +68,26 @@ const BY_LIKENESS: Record<Work['role'], Pass[]> = {
   tool: [{ key: () => '', matches: lookAlike, slack: 0 }],
 };
 
+function repeatAnId(works: readonly Work[]): boolean {
+  const ids: string[] = [];
+  for (const { callId } of works) if (callId !== undefined) ids.push(callId);
+  return hasRepeats(ids);
+}
+
+/** False where one source told all the calls, one all the tool runs, and no id came twice. */
+export function mayHaveTwins(works: readonly Work[]): boolean {
+  let ofModels: number | undefined;
+  let ofTools: number | undefined;
+  for (const { role, sources } of works)
+    if (sources[0] !== (role === 'model' ? (ofModels ??= sources[0]) : (ofTools ??= sources[0]))) return true;
+  return repeatAnId(works);
+}
+
 /** `works` are of one role and in order of start, as the result is. */
 export function joinTwins(works: Work[]): Work[] {
   const [first] = works;
   if (!first || works.length < 2) return works;
-  const ids = works.map(({ callId }) => callId).filter((id) => id !== undefined);
-  let left = new Set(ids).size < ids.length ? run(BY_ID, works) : works;
+  let left = repeatAnId(works) ? run(BY_ID, works) : works;
   for (const pass of BY_LIKENESS[first.role]) {
     const isOneSource = first.sources.some((source) => left.every(({ sources }) => sources.includes(source)));
     if (isOneSource) break;

@@ -1,6 +1,6 @@
 // A large trace is not worked out anew for each span. Between two balances, only its latest spans are looked at.
 import type { Step } from '../records/step.ts';
-import { type Charge, chargesOf } from './charges.ts';
+import { bookCharges, type Charge, chargesOf } from './charges.ts';
 import { addCharges, addRuns } from './figures.ts';
 import { Ledger, type Line } from './ledger.ts';
 import type { Outcomes } from './outcomes.ts';
@@ -47,8 +47,7 @@ export function advanceOf(
 
 export function linesOf({ charges, spans }: Advance, last: Step, running: RunningTask | undefined): Line[] {
   const ledger = new Ledger(last.traceId);
-  for (const { work, base, detail, totals } of charges)
-    ledger.book(work.node.step.end, base, detail, totals, work.node.step.weight);
+  bookCharges(ledger, charges);
   ledger.bookSpans(last.end, running?.figures.dimensions ?? last.resource, spans - charges.length);
   return ledger.lines;
 }

@@ -162,6 +162,19 @@ describe('dimensions', () => {
   });
 
   test.each([
+    { 'ai.telemetry.metadata.customer_id': 'acme' },
+    { 'ai.settings.context.tenant_id': 'acme' },
+    { 'langsmith.metadata.customer_id': 'acme' },
+    { 'langfuse.trace.metadata.customer_id': 'acme' },
+    { 'langfuse.trace.metadata.customer_id': '"\\u0061cme"' },
+    { metadata: '{"step": 1, "customer_id": "acme"}' },
+    { metadata: '{"customer\\u005fid": "acme"}' },
+    { metadata: '{"customer_id": "other"}', 'tenant.id': 'acme' },
+  ])('name the customer with no setting in %j', (attributes) => {
+    expect(read({ attributes }).step.marks.dimensions).toEqual({ customer: 'acme' });
+  });
+
+  test.each([
     '{"account":',
     '[]',
     'null',
@@ -268,4 +281,19 @@ test.each([
     'langfuse.observation.cost_details': costs,
   };
   expect(read({ attributes }).step.meter.price.cost).toBe(cost);
+});
+
+test("LangSmith's cached and reasoning tokens are read from its metadata", () => {
+  const details = { input_token_details: { cache_read: 600 }, output_token_details: { reasoning: 60 } };
+  const attributes = {
+    'langsmith.span.kind': 'llm',
+    'langsmith.metadata.usage_metadata': JSON.stringify(details),
+  };
+  expect(usageOf({ attributes })).toEqual({
+    input: 1000,
+    cacheRead: 600,
+    cacheWrite: 0,
+    output: 100,
+    reasoning: 60,
+  });
 });

@@ -1,9 +1,16 @@
-import type { Dialect } from '../dialect.ts';
+import type { Dialect, Keys } from '../dialect.ts';
 import { nameOf } from '../text.ts';
 import { identifyChain } from './langgraph.ts';
 
 const NODE = 'langsmith.metadata.langgraph_node';
 const AGENT = 'langsmith.metadata.lc_agent_name';
+
+const CACHE: Keys = {
+  cacheRead: ['cache_read', 'priority_cache_read', 'flex_cache_read'],
+  cacheWrite: ['cache_creation'],
+  cacheWrite1h: ['ephemeral_1h_input_tokens'],
+};
+const REASONING: Keys = { reasoning: ['reasoning', 'priority_reasoning', 'flex_reasoning'] };
 
 export const langsmith: Dialect = {
   name: 'LangSmith',
@@ -15,19 +22,10 @@ export const langsmith: Dialect = {
     agent: [AGENT],
   },
   embedded: [
-    {
-      attribute: 'gen_ai.usage.input_token_details',
-      keys: {
-        cacheRead: ['cache_read', 'priority_cache_read', 'flex_cache_read'],
-        cacheWrite: ['cache_creation'],
-        cacheWrite1h: ['ephemeral_1h_input_tokens'],
-        audioInput: ['audio'],
-      },
-    },
-    {
-      attribute: 'gen_ai.usage.output_token_details',
-      keys: { reasoning: ['reasoning', 'priority_reasoning', 'flex_reasoning'], audioOutput: ['audio'] },
-    },
+    { attribute: 'gen_ai.usage.input_token_details', keys: { ...CACHE, audioInput: ['audio'] } },
+    { attribute: 'gen_ai.usage.output_token_details', keys: { ...REASONING, audioOutput: ['audio'] } },
+    // Later releases have the details only here.
+    { attribute: 'langsmith.metadata.usage_metadata', keys: { ...CACHE, ...REASONING } },
   ],
   reads: [NODE],
   // Its operation says `chat` for a prompt template and `embeddings` for a retriever.

@@ -1,0 +1,72 @@
+// Each short way for the usual case must give what the plain way does.
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { NO_DIMENSIONS, withValue } from '../../../src/core/records/shared-dimensions.ts';
+import { hasRepeats, sortList } from '../../../src/core/tasks/small-lists.ts';
+import { ALWAYS_BALANCED } from '../../../src/core/tasks/window.ts';
+import { account } from '../../support/accounts.ts';
+import { settingsOf } from '../../support/core.ts';
+import { agentPlan, EMITTERS, writeTask } from '../../support/emitters.ts';
+import { span } from '../../support/spans.ts';
+
+const RUNS = { numRuns: 100, seed: 10 };
+
+test('short lists are sorted and searched as long ones are', () => {
+  const property = fc.property(fc.array(fc.nat(60), { size: 'medium' }), (numbers) => {
+    const byTens = (a, b) => Math.floor(a / 10) - Math.floor(b / 10);
+    expect(sortList([...numbers], byTens)).toEqual(numbers.toSorted(byTens));
+    expect(hasRepeats(numbers.map(String))).toBe(new Set(numbers).size < numbers.length);
+  });
+  fc.assert(property, RUNS);
+});
+
+test('shared dimensions are those of a plain copy, also when the cache starts again', () => {
+  const base = withValue(NO_DIMENSIONS, 'agent', 'a');
+  expect(withValue(NO_DIMENSIONS, 'agent', 'a')).toBe(base);
+  const sessions = Array.from({ length: 30_000 }, (_, n) => String(n % 25_000));
+  expect(sessions.map((session) => JSON.stringify(withValue(base, 'session', session)))).toEqual(
+    sessions.map((session) => JSON.stringify({ agent: 'a', session })),
+  );
+  expect([base, NO_DIMENSIONS]).toEqual([{ agent: 'a' }, {}]);
+});
+
+/** Plain spans above the root and below every span make the trace large, nested, and more than its task. */
+function padded(spans) {
+  const under = (parent, parentId = parent.spanId) =>
+    span({
+      traceId: parent.traceId,
+      resource: parent.resource,
+      start: parent.start,
+      end: parent.end,
+      parentId,
+    });
+  const root = spans.find(({ parentId }) => parentId === '');
+  const request = { ...under(root, ''), start: root.start - 1, error: root.error };
+  return [
+    request,
+    ...spans.flatMap((one) => [one === root ? { ...one, parentId: request.spanId } : one, under(one)]),
+    ...Array.from({ length: ALWAYS_BALANCED }, () => under(root)),
+  ];
+}
+
+test('a trace comes out the same when plain spans bar every short way', () => {
+  const settings = settingsOf();
+  const outcomeOf = (spans) => {
+    const accounts = account(spans, settings, { cold: false });
+    const groups = Object.entries(accounts.by(({ dimensions }) => JSON.stringify(dimensions)));
+    return {
+      ledger: Object.fromEntries(groups.map(([key, totals]) => [key, { ...totals, spans: 0 }])),
+      tasks: accounts.tasks.map((task) => ({
+        ...task,
+        at: 0,
+        start: 0,
+        totals: { ...task.totals, spans: 0 },
+      })),
+    };
+  };
+  const property = fc.property(fc.constantFrom(...Object.values(EMITTERS)), agentPlan(), (emitter, plan) => {
+    const { spans } = writeTask(emitter, plan);
+    expect(outcomeOf(spans)).toEqual(outcomeOf(padded(spans)));
+  });
+  fc.assert(property, RUNS);
+});
