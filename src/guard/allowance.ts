@@ -40,6 +40,7 @@ export class Allowance {
   readonly #warn: (message: string) => void;
   #descendants = 0;
   #admitted = 0;
+  #modelCalls = 0;
   #onHalt: (() => void) | undefined;
 
   constructor(agent: string, caps: Caps, stamps: Record<string, string>, warn: (message: string) => void) {
@@ -65,9 +66,11 @@ export class Allowance {
 
   draw(step: Step): void {
     this.#spend.add(step);
-    if (step.role !== 'model' && step.role !== 'tool') return;
+    // Counting is most of what a span costs here, so it waits for one that can pass a cap.
+    if (step.role !== 'model' && !(step.role === 'tool' && step.meter?.price?.cost)) return;
     const { costUsd = Infinity, tokens = Infinity, modelCalls = Infinity } = this.caps;
     const { spent } = this;
+    this.#modelCalls = spent.modelCalls;
     if (this.#spend.totals.unmeteredCalls >= MANY_UNMETERED && Math.min(costUsd, tokens) < Infinity)
       this.#warn(UNMETERED);
     if (toNanos(spent.costUsd) >= toNanos(costUsd))
@@ -79,9 +82,8 @@ export class Allowance {
 
   /** Throws if the task may make no further model call. Its last permitted one may still have its tools run. */
   admitCall(): void {
-    const { modelCalls } = this.#spend.totals;
-    if (++this.#admitted === MANY_UNSEEN && modelCalls === 0) this.#warn(UNSEEN);
-    if (modelCalls >= (this.caps.modelCalls ?? Infinity)) this.#haltAtCallCap();
+    if (++this.#admitted === MANY_UNSEEN && this.#modelCalls === 0) this.#warn(UNSEEN);
+    if (this.#modelCalls >= (this.caps.modelCalls ?? Infinity)) this.#haltAtCallCap();
     this.signal.throwIfAborted();
   }
 

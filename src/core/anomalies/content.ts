@@ -76,7 +76,8 @@ export function contentOf(signals: readonly [Standing, ...Standing[]], scope: Sc
   return {
     severity: lead.severity,
     ...demandOf(signals, lead),
-    summary: lead.summary,
+    // A breaker says what is barred, and the signal beside it says why.
+    summary: lead.breaker && firings[1] ? `${lead.summary} ${firings[1].summary}` : lead.summary,
     signals: firings.map(({ about, reading, scope }) =>
       about === 'agent' && scopeKey(scope) !== own ? { ...reading, scope } : reading,
     ),

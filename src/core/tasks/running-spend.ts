@@ -16,6 +16,8 @@ const outcomes = new Outcomes([]);
 export class RunningSpend {
   #steps: Step[] = [];
   #balancedCount = 0;
+  /** The last steps, which are counted together when the totals are next read. */
+  #waiting = 0;
   /** The first steps, which are counted in `#closed` and are here only so that their twins are known. */
   #carried = 0;
   #closed = emptyTotals();
@@ -23,16 +25,23 @@ export class RunningSpend {
 
   /** Only the figures of calls and tool runs are filled in. */
   get totals(): Readonly<Totals> {
+    if (this.#waiting > 0) this.#count();
     return this.#totals;
   }
 
   /** Give each span once, when it ends. */
   add(step: Step): void {
-    const count = this.#steps.push(step);
+    this.#steps.push(step);
+    if (++this.#waiting >= WINDOW) this.#count();
+  }
+
+  #count(): void {
+    const [count, waiting] = [this.#steps.length, this.#waiting];
+    this.#waiting = 0;
     const balance = isWorthBalancing(count, this.#balancedCount);
     const [recent, fresh] = balance
       ? [this.#steps.slice(0, this.#carried), this.#steps.slice(this.#carried)]
-      : [this.#steps.slice(-WINDOW - 1, -1), [step]];
+      : [this.#steps.slice(-WINDOW - waiting, -waiting), this.#steps.slice(-waiting)];
     if (balance) {
       this.#totals = { ...this.#closed };
       this.#balancedCount = count;

@@ -111,6 +111,7 @@ test('a chosen detector opens it when critical, and the trial is held against th
   stages.send({ ...alarm, severity: 'warning' }, { ...alarm, rule: 'mad/unchosen' });
   expect(stages.verdicts).toEqual([]);
   stages.send(alarm);
+  expect(stages.events.at(-1).data.summary).toMatch(/is open: mad\/own turned critical.* mad\/\w+ fired\.$/);
   stages.send(cleared(alarm));
   work(stages, 10 * MINUTE, 0.5);
   stages.send(alarm);
