@@ -34,7 +34,13 @@ const SECTIONS = [
 function Boundary({ children }: { children: ComponentChildren }): JSX.Element {
   const [error, reset] = useErrorBoundary() as [Error | undefined, () => void];
   const [{ params }, lost] = [useAddress(), useStore(lostSince)];
-  useEffect(reset, [JSON.stringify(params), lost]);
+  // The page is tried again once something that could have caused its error has changed.
+  const circumstances = JSON.stringify([params, lost]);
+  const tried = useRef(circumstances);
+  useEffect(() => {
+    if (tried.current !== circumstances) reset();
+    tried.current = circumstances;
+  }, [circumstances]);
   if (!error) return <>{children}</>;
   return (
     <div class="narrow">

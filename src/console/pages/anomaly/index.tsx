@@ -57,8 +57,13 @@ function mainStat(
   const { title, format } = describeMetric(reading.metric);
   const when = 'state' in reading ? (isOpen(anomaly) ? 'now, ' : 'at its worst, ') : '';
   const { observed, expected } = reading;
+  // The summary then gives one customer's figures, which are not these.
+  const isWider =
+    'state' in reading &&
+    !series?.scope.customer &&
+    told.data.causes.some(({ dimension }) => dimension === 'customer');
   return {
-    label: title,
+    label: isWider ? `${title}, all customers` : title,
     value: format(observed),
     note:
       observed === null
