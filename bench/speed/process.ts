@@ -44,6 +44,7 @@ export async function start(command, args, readyText) {
     Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]) /
     1024;
   return {
+    pid: child.pid,
     cpuSeconds() {
       const fields = readFileSync(`/proc/${child.pid}/stat`, 'utf8').split(') ').at(-1).split(' ');
       return (Number(fields[11]) + Number(fields[12])) / TICKS_PER_SECOND;

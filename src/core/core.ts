@@ -2,10 +2,14 @@ import { MemoryStore } from './engine/memory-store.ts';
 import { splitByShard } from './engine/shards.ts';
 import type { Sink, Stage, Stamped } from './engine/stage.ts';
 import type { Store } from './engine/store.ts';
+import type { Control } from './records/commands.ts';
+import type { Fact } from './records/facts.ts';
 import type { Output } from './records/outputs.ts';
 import { MINUTE } from './records/time.ts';
 import type { CoreSettings } from './settings.ts';
 import { createTopology, type Item, type StageName, stampItems, type Topology } from './topology.ts';
+
+const PORTION = 128;
 
 /** One batch, tick or command. `time` is the stream time once it has been handled. */
 export interface Input {
@@ -59,28 +63,32 @@ export class Core {
     this.#settings = settings;
   }
 
-  process({ time, items }: Input): Output[] {
+  process(input: Input): Output[] {
+    let all: Output[] = [];
+    this.stream(input, (outputs) => (all = outputs), Infinity);
+    return all;
+  }
+
+  /**
+   * Hands the outputs over in portions. When thousands of tasks settle at once, each is then done with before
+   * the garbage collector has had to move it. With several shards, there is one portion.
+   */
+  stream({ time, items }: Input, take: (outputs: Output[]) => void, portion = PORTION): void {
     const from = this.#time;
     const to = (this.#time = Math.max(from, time));
-    const published: Output[] = [];
-    const run = <In extends { kind: string }, Out>(
-      stage: Stage<In, Out>,
-      stores: Store[],
-      records: Stamped<In>[],
-    ): Stamped<Out>[] => {
-      const sink: Sink<Out> = { emitted: [], published, onError: this.#onError };
-      const shards = splitByShard(stage.route(records), stores.length);
-      stores.forEach((store, shard) => stage.run(store, shards[shard] ?? [], from, to, sink));
-      return sink.emitted;
+    const facts = this.#sink<Fact | Control>([]);
+    let judgedUntil = from;
+    const judge = (now: number): void => {
+      const { emitted, published } = facts;
+      [facts.emitted, facts.published] = [[], []];
+      this.#judge(emitted, judgedUntil, now, published);
+      judgedUntil = now;
+      take(published);
     };
-    const facts = run(this.#topology.tasks, this.#stores.tasks, stampItems(items, from, to));
-    const signals = run(this.#topology.rules, this.#stores.rules, facts);
-    const { end, importedAt } = this.history;
-    const heard = signals.filter(
-      ({ at, record }) => !(record.kind === 'firing' && record.onset <= end && at <= importedAt),
-    );
-    run(this.#topology.anomalies, this.#stores.anomalies, heard);
-    return published;
+    if (this.#stores.tasks.length === 1)
+      facts.onStep = (now) => void (facts.emitted.length >= portion && judge(now));
+    run(this.#topology.tasks, this.#stores.tasks, stampItems(items, from, to), from, to, facts);
+    judge(to);
   }
 
   /**
@@ -96,4 +104,31 @@ export class Core {
       ...this.process({ time: to, items: [] }),
     ];
   }
+
+  #judge(facts: Stamped<Fact | Control>[], from: number, to: number, published: Output[]): void {
+    const { rules, anomalies } = this.#topology;
+    const signals = run(rules, this.#stores.rules, facts, from, to, this.#sink(published));
+    const { end, importedAt } = this.history;
+    const heard = signals.filter(
+      ({ at, record }) => !(record.kind === 'firing' && record.onset <= end && at <= importedAt),
+    );
+    run(anomalies, this.#stores.anomalies, heard, from, to, this.#sink(published));
+  }
+
+  #sink<Out>(published: Output[]): Sink<Out> {
+    return { emitted: [], published, onError: this.#onError };
+  }
+}
+
+function run<In extends { kind: string }, Out>(
+  stage: Stage<In, Out>,
+  stores: Store[],
+  records: Stamped<In>[],
+  from: number,
+  to: number,
+  sink: Sink<Out>,
+): Stamped<Out>[] {
+  const shards = splitByShard(stage.route(records), stores.length);
+  stores.forEach((store, shard) => stage.run(store, shards[shard] ?? [], from, to, sink));
+  return sink.emitted;
 }

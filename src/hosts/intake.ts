@@ -31,19 +31,25 @@ export function admit(
     if (summary.end <= latest) items.push(summary);
     else count('impossible_time');
   }
-  return {
-    items,
-    acknowledge(counters) {
-      counters.accepted(receiver, items.length);
-      for (const [reason, dropped] of drops) counters.dropped(reason, dropped);
-      const refusals = [...drops].filter(([reason]) => !isDeliberate(reason));
-      const leftOut = spans.length + summaries.length - items.length;
-      const deliberate = [...drops].reduce(
-        (sum, [reason, dropped]) => sum + (isDeliberate(reason) ? dropped : 0),
-        0,
-      );
-      return { rejected: leftOut - deliberate, reasons: refusals.map(([reason]) => reason) };
-    },
+  return { items, acknowledge: acknowledger(receiver, spans.length + summaries.length, items.length, drops) };
+}
+
+/** It holds only counts, so that the spans can be collected while the disk is waited for. */
+function acknowledger(
+  receiver: string,
+  sent: number,
+  taken: number,
+  drops: ReadonlyMap<string, number>,
+): Admitted['acknowledge'] {
+  return (counters) => {
+    counters.accepted(receiver, taken);
+    for (const [reason, dropped] of drops) counters.dropped(reason, dropped);
+    const refusals = [...drops].filter(([reason]) => !isDeliberate(reason));
+    const deliberate = [...drops].reduce(
+      (sum, [reason, dropped]) => sum + (isDeliberate(reason) ? dropped : 0),
+      0,
+    );
+    return { rejected: sent - taken - deliberate, reasons: refusals.map(([reason]) => reason) };
   };
 }
 

@@ -1,19 +1,61 @@
+import type { Dimensions } from '../core/records/dimensions.ts';
 import type { AnomalyEvent } from '../core/records/events.ts';
+import type { LedgerEntry } from '../core/records/facts.ts';
 import type { Output } from '../core/records/outputs.ts';
+import { NO_DIMENSIONS, withValue } from '../core/records/shared-dimensions.ts';
+import { addTotals, emptyTotals } from '../core/records/totals.ts';
 
 const NOTICE_KINDS = new Set<Output['kind']>([
   'anomaly',
   'verdict',
   'applied',
-  'ledger',
   'series',
   'budget',
   'dropped',
 ]);
 
-/** Whether the API and the metrics hear of an output. */
-export function isNotice(output: Output): boolean {
-  return NOTICE_KINDS.has(output.kind);
+/** Gathers the outputs that the API and the metrics hear of. The ledger is summed, since notices cross threads. */
+export class Notices {
+  readonly #by: readonly string[];
+  readonly #ledger = new Map<Dimensions, LedgerEntry>();
+  #gathered: Output[] = [];
+
+  /** `by` are the dimensions of the metrics. */
+  constructor(by: readonly string[]) {
+    this.#by = by;
+  }
+
+  add(output: Output): void {
+    if (output.kind === 'ledger') this.#book(output);
+    else if (NOTICE_KINDS.has(output.kind)) this.#gathered.push(output);
+  }
+
+  drop(reason: string, count: number): void {
+    if (count > 0) this.#gathered.push({ kind: 'dropped', reason, count });
+  }
+
+  take(): Output[] {
+    const gathered = this.#gathered;
+    this.#gathered = [];
+    this.#ledger.clear();
+    return gathered;
+  }
+
+  #book({ minute, dimensions: all, totals, seenCost }: LedgerEntry): void {
+    let dimensions = NO_DIMENSIONS;
+    for (const name of this.#by) {
+      const value = all[name];
+      if (value !== undefined) dimensions = withValue(dimensions, name, value);
+    }
+    let sum = this.#ledger.get(dimensions);
+    if (!sum) {
+      sum = { kind: 'ledger', minute, dimensions, totals: emptyTotals(), seenCost: 0 };
+      this.#ledger.set(dimensions, sum);
+      this.#gathered.push(sum);
+    }
+    addTotals(sum.totals, totals);
+    sum.seenCost += seenCost;
+  }
 }
 
 /** The latest event of each open anomaly. */

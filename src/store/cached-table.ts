@@ -1,52 +1,79 @@
 import type { Table } from '../core/engine/store.ts';
+import { decode, encode } from '../core/records/codec.ts';
 
 /** Past this many keys in use, the older generation goes at the next save. */
 const GENERATION_KEYS = 100_000;
 
 export interface Rows {
-  read(key: string): unknown;
+  read(table: string, key: string): Uint8Array | undefined;
   /** `undefined` deletes the row. */
-  write(key: string, value: unknown): void;
+  write(table: string, key: string, bytes: Uint8Array | undefined): void;
 }
 
-/** Reading bytes again, or finding again that a key is absent, costs less than remembering it. */
-const isWorthKeeping = (value: unknown): boolean => value !== undefined && !(value instanceof Uint8Array);
+type Pack = (value: never) => Uint8Array;
 
-/** A table whose keys in use are in memory, in two generations. The rest stay on disk. */
-export class CachedTable implements Table<unknown> {
+/** The tables of a store on disk. */
+export class CachedTables {
   readonly #rows: Rows;
-  /** `undefined` stands for a key that was deleted since the last save. */
-  #recent = new Map<string, unknown>();
-  #older = new Map<string, unknown>();
-  readonly #changed = new Set<string>();
+  readonly #tables = new Map<string, CachedTable>();
 
   constructor(rows: Rows) {
     this.#rows = rows;
   }
 
+  get<Value>(name: string, pack?: Pack): Table<Value> {
+    let table = this.#tables.get(name);
+    if (!table) this.#tables.set(name, (table = new CachedTable(this.#rows, name, pack)));
+    return table as Table<Value>;
+  }
+
+  /** Writes the changes. With `age`, keys that went unused since the last ageing leave memory. */
+  save(age: boolean): void {
+    for (const table of this.#tables.values()) table.save(age);
+  }
+}
+
+/** A table whose keys in use are in memory, in two generations. The rest stay on disk. */
+class CachedTable implements Table<unknown> {
+  readonly #rows: Rows;
+  readonly #name: string;
+  readonly #pack: Pack | undefined;
+  /** `undefined` stands for a key that was deleted since the last save. */
+  #recent = new Map<string, unknown>();
+  #older = new Map<string, unknown>();
+  readonly #changed = new Set<string>();
+
+  constructor(rows: Rows, name: string, pack: Pack | undefined) {
+    this.#rows = rows;
+    this.#name = name;
+    this.#pack = pack;
+  }
+
   get(key: string): unknown {
     const recent = this.#recent.get(key);
     if (recent !== undefined || this.#recent.has(key)) return recent;
-    const value = this.#older.get(key) ?? this.#rows.read(key);
-    if (isWorthKeeping(value)) this.#recent.set(key, value);
+    if (this.#pack) return this.#rows.read(this.#name, key);
+    const value = this.#older.get(key) ?? this.#read(key);
+    // Finding again that a key is absent costs less than remembering it.
+    if (value !== undefined) this.#recent.set(key, value);
     return value;
   }
 
   put(key: string, value: unknown): void {
     this.#recent.set(key, value);
-    this.#changed.add(key);
+    if (!this.#pack) this.#changed.add(key);
   }
 
   delete(key: string): void {
     this.put(key, undefined);
   }
 
-  /** Writes the changes. With `age`, keys that went unused since the last ageing leave memory. */
   save(age: boolean): void {
+    if (this.#pack) return this.#savePacked(this.#pack);
     for (const key of this.#changed) {
       const value = this.#recent.get(key);
-      this.#rows.write(key, value);
-      if (isWorthKeeping(value)) continue;
+      this.#rows.write(this.#name, key, value === undefined ? undefined : encode(value));
+      if (value !== undefined) continue;
       this.#recent.delete(key);
       this.#older.delete(key);
     }
@@ -54,5 +81,18 @@ export class CachedTable implements Table<unknown> {
     if (!age && this.#recent.size < GENERATION_KEYS) return;
     this.#older = this.#recent;
     this.#recent = new Map();
+  }
+
+  #savePacked(pack: Pack): void {
+    for (const [key, value] of this.#recent) {
+      const isReady = value === undefined || value instanceof Uint8Array;
+      this.#rows.write(this.#name, key, isReady ? value : pack(value as never));
+    }
+    this.#recent = new Map();
+  }
+
+  #read(key: string): unknown {
+    const bytes = this.#rows.read(this.#name, key);
+    return bytes && decode(bytes);
   }
 }

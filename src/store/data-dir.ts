@@ -65,6 +65,8 @@ export function openDatabase(path: string): Database.Database {
   database.pragma('journal_mode = wal');
   // An event is sent, and the journal cut, on the word of a commit. So a commit must outlast a power cut.
   database.pragma('synchronous = full');
+  // A busy commit changes the same pages as the last, and a checkpoint copies each of them once.
+  database.pragma('wal_autocheckpoint = 8000');
   database.pragma(`journal_size_limit = ${64 * 2 ** 20}`);
   return database;
 }

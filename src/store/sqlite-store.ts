@@ -1,14 +1,17 @@
 import type { Database } from 'better-sqlite3';
 import type { Store, Table, Timer } from '../core/engine/store.ts';
-import { CachedTable } from './cached-table.ts';
-import { decode, encode } from '../core/records/codec.ts';
+import { CachedTables } from './cached-table.ts';
 import { StateRows } from './state-rows.ts';
 import { StoredTimers } from './stored-timers.ts';
 
 /** One stage's state. It may write at any time, so use it inside a transaction and `save` before the commit. */
 export class SqliteStore implements Store {
   readonly #rows: StateRows;
-  readonly #tables = new Map<string, CachedTable>();
+  readonly #tables = new CachedTables({
+    read: (name, key) => this.#rows.read(name, key),
+    write: (name, key, bytes) =>
+      this.#rows.write(name, key, { value: bytes ?? null, due: this.#timers.handOver(name, key) }),
+  });
   readonly #timers: StoredTimers;
 
   constructor(database: Database, stage: string) {
@@ -17,22 +20,11 @@ export class SqliteStore implements Store {
   }
 
   table<Value>(name: string): Table<Value> {
-    let table = this.#tables.get(name);
-    if (!table) {
-      table = new CachedTable({
-        read: (key) => {
-          const bytes = this.#rows.read(name, key);
-          return bytes && decode(bytes);
-        },
-        write: (key, value) =>
-          this.#rows.write(name, key, {
-            value: value === undefined ? null : encode(value),
-            due: this.#timers.handOver(name, key),
-          }),
-      });
-      this.#tables.set(name, table);
-    }
-    return table as Table<Value>;
+    return this.#tables.get(name);
+  }
+
+  packedTable<Value>(name: string, pack: (value: Value) => Uint8Array): Table<Value | Uint8Array> {
+    return this.#tables.get(name, pack);
   }
 
   setTimer(operator: string, key: string, at: number | undefined): void {
@@ -45,7 +37,7 @@ export class SqliteStore implements Store {
 
   /** With `age`, keys that went unused since the last ageing leave memory. */
   save(age = false): void {
-    for (const table of this.#tables.values()) table.save(age);
+    this.#tables.save(age);
     this.#timers.save();
   }
 }

@@ -14,6 +14,14 @@ export class ColdStore extends MemoryStore {
       delete: (key) => table.delete(key),
     };
   }
+
+  packedTable(name, pack) {
+    const table = this.table(name);
+    return {
+      ...table,
+      put: (key, value) => table.put(key, value instanceof Uint8Array ? value : pack(value)),
+    };
+  }
 }
 
 export const settingsOf = (config = {}) => coreSettingsOf(parseConfig(config));

@@ -19,6 +19,10 @@ export class MemoryStore implements Store {
     return table as Table<Value>;
   }
 
+  packedTable<Value>(name: string): Table<Value | Uint8Array> {
+    return this.table(name);
+  }
+
   setTimer(operator: string, key: string, at: number | undefined): void {
     this.#timers.set(operator, key, at);
   }

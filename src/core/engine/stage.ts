@@ -24,6 +24,8 @@ export interface Sink<Out> {
   published: Output[];
   /** Hears an operator's own error, so that one record cannot halt the stream. Without it, the error is thrown. */
   onError?: ((error: unknown, operator: string) => void) | undefined;
+  /** Called after each message and timer, with the stream time. It may take away what has gathered. */
+  onStep?: (now: number) => void;
 }
 
 /** A set of operators. It holds no state, so one stage can serve many shards. */
@@ -97,6 +99,7 @@ export class Stage<In extends { kind: string }, Out> {
         } catch (error) {
           recover(error, timer.operator);
         }
+        sink.onStep?.(context.now);
       }
     };
     for (const envelope of this.combine(envelopes)) {
@@ -106,6 +109,7 @@ export class Stage<In extends { kind: string }, Out> {
       } catch (error) {
         recover(error, envelope.operator);
       }
+      sink.onStep?.(context.now);
     }
     wakeUntil(to);
   }

@@ -8,6 +8,11 @@ const ROLES: readonly Role[] = ['model', 'tool', 'agent', 'wrapper', 'chain', 'l
 
 export function packSteps(steps: readonly Step[]): Buffer {
   const packer = new Packer();
+  writeSteps(packer, steps);
+  return packer.finish();
+}
+
+export function writeSteps(packer: Packer, steps: readonly Step[]): void {
   packer.count(steps.length);
   for (const step of steps) {
     packer.name(step.traceId);
@@ -26,7 +31,6 @@ export function packSteps(steps: readonly Step[]): Buffer {
     if (packer.flag(step.marks !== undefined)) packMarks(packer, step.marks as Marks);
     if (packer.flag(step.meter !== undefined)) packMeter(packer, step.meter as Meter);
   }
-  return packer.finish();
 }
 
 export function unpackSteps(bytes: Uint8Array): Step[] {
@@ -64,18 +68,13 @@ function packMarks(packer: Packer, marks: Marks): void {
 }
 
 function unpackMarks(unpacker: Unpacker): Marks {
-  const dimensions = unpacker.dimensions();
-  const agent = unpacker.name();
-  const taskId = unpacker.name();
-  const retryOf = unpacker.name();
-  const outcome = unpacker.name() as Outcome | undefined;
-  const marks: Marks = {};
-  if (dimensions) marks.dimensions = dimensions;
-  if (agent) marks.agent = agent;
-  if (taskId) marks.taskId = taskId;
-  if (retryOf) marks.retryOf = retryOf;
-  if (outcome) marks.outcome = outcome;
-  return marks;
+  return {
+    dimensions: unpacker.dimensions(),
+    agent: unpacker.name(),
+    taskId: unpacker.name(),
+    retryOf: unpacker.name(),
+    outcome: unpacker.name() as Outcome | undefined,
+  };
 }
 
 function packMeter(packer: Packer, { model, provider, usage, price, quote }: Meter): void {

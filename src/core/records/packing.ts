@@ -2,23 +2,37 @@
 // general encoder, and leaves the garbage collector one object where there were dozens.
 import { decode, encode } from './codec.ts';
 import type { Dimensions } from './dimensions.ts';
+import { NO_DIMENSIONS, withValues } from './shared-dimensions.ts';
 
 const SCRATCH_BYTES = 2 ** 18;
-/** The cache of dimensions starts again when it holds this many. */
-const MAX_CACHED = 50_000;
-const SHORT_TEXT = 100;
+/** Each cache of dimensions starts again when it holds this many. */
+const MAX_CACHED = 20_000;
+/** Up to this length, a text's header is one byte. */
+const SHORT_TEXT = 63;
+/** Searching so few costs less than making a map. */
+const MAX_SEARCHED = 24;
+const NAME_SLOTS = 4096;
 
-const textOfDimensions = new WeakMap<Dimensions, string>();
+const textOfDimensions = new Map<Dimensions, string>();
 const dimensionsOfText = new Map<string, Dimensions>();
+/** Names that were read lately, by a hash of their bytes. The same string again has its own hash ready. */
+const recentNames = Array.from({ length: NAME_SLOTS }, () => '');
 
 /** All packers write here, so one must be finished before the next begins. */
 const scratch = Buffer.allocUnsafeSlow(SCRATCH_BYTES);
+
+function remember<Key, Value>(cache: Map<Key, Value>, key: Key, value: Value): Value {
+  if (cache.size >= MAX_CACHED) cache.clear();
+  cache.set(key, value);
+  return value;
+}
 
 /** Writes fields one after another, with no names. An `Unpacker` must read them in the same order. */
 export class Packer {
   #bytes = scratch;
   #at = 0;
-  readonly #seen = new Map<string | object, number>();
+  #seen: unknown[] = [];
+  #places: Map<unknown, number> | undefined;
 
   /** A whole number from 0 to 2³² − 1. */
   count(value: number): void {
@@ -39,11 +53,12 @@ export class Packer {
   }
 
   flag(value: boolean): boolean {
-    this.count(value ? 1 : 0);
+    this.#reserve(1);
+    this.#bytes[this.#at++] = value ? 1 : 0;
     return value;
   }
 
-  /** Text that seldom repeats. */
+  /** Text that seldom repeats. Its header is twice its size, and one more unless it is short ASCII. */
   text(value: string): void {
     const { length } = value;
     if (length <= SHORT_TEXT) {
@@ -53,13 +68,13 @@ export class Packer {
       let all = 0;
       for (let index = 0; index < length; index++) all |= bytes[from + index] = value.charCodeAt(index);
       if (all < 128) {
-        bytes[this.#at] = length;
+        bytes[this.#at] = 2 * length;
         this.#at = from + length;
         return;
       }
     }
     const size = Buffer.byteLength(value);
-    this.count(size);
+    this.count(2 * size + 1);
     this.#reserve(size);
     this.#at += this.#bytes.write(value, this.#at);
   }
@@ -71,42 +86,64 @@ export class Packer {
 
   /** Equal ones are read back as one object. */
   dimensions(value: Dimensions | undefined): void {
-    if (!this.#isNew(value) || !value) return;
-    let text = textOfDimensions.get(value);
-    if (text === undefined) textOfDimensions.set(value, (text = JSON.stringify(value)));
-    this.text(text);
+    if (this.#isNew(value) && value)
+      this.text(textOfDimensions.get(value) ?? remember(textOfDimensions, value, JSON.stringify(value)));
   }
 
   /** Any plain data. It is slow, so keep it for what is rare. */
   other(value: unknown): void {
     if (value === undefined) this.count(0);
-    else this.bytes(encode(value));
+    else this.#append(encode(value));
   }
 
-  bytes(value: Uint8Array): void {
-    this.count(value.length);
-    this.#reserve(value.length);
-    this.#bytes.set(value, this.#at);
-    this.#at += value.length;
+  /** A part that can be read on its own, or passed on unread: either its bytes, or what `write` writes. */
+  section<Value>(value: Value | Uint8Array, write: (packer: Packer, value: Value) => void): void {
+    this.#reserve(4);
+    const start = (this.#at += 4);
+    if (value instanceof Uint8Array) this.#copy(value);
+    else {
+      const [seen, places] = [this.#seen, this.#places];
+      [this.#seen, this.#places] = [[], undefined];
+      write(this, value);
+      [this.#seen, this.#places] = [seen, places];
+    }
+    this.#bytes.writeUInt32LE(this.#at - start, start - 4);
   }
 
   finish(): Buffer {
-    // Not from the pool, where one value that is kept would hold on to its neighbours.
-    const packed = Buffer.allocUnsafeSlow(this.#at);
+    const packed = Buffer.allocUnsafe(this.#at);
     this.#bytes.copy(packed, 0, 0, this.#at);
     return packed;
   }
 
   /** Writes 0 for nothing, 1 before a new value, and 2 and up for one that came before. */
   #isNew(value: string | object | undefined): boolean {
-    const mark = value === undefined ? 0 : (this.#seen.get(value) ?? 1);
-    this.count(mark);
-    if (mark === 1) this.#seen.set(value as string | object, this.#seen.size + 2);
-    return mark === 1;
+    if (value === undefined) return this.flag(false);
+    const seen = this.#seen;
+    const place = this.#places ? (this.#places.get(value) ?? -1) : seen.indexOf(value);
+    this.count(place + 2);
+    if (place >= 0) return false;
+    if (this.#places) this.#places.set(value, this.#places.size);
+    else if (seen.push(value) > MAX_SEARCHED) this.#places = new Map(seen.map((known, at) => [known, at]));
+    return true;
+  }
+
+  #append(value: Uint8Array): void {
+    this.count(value.length);
+    this.#copy(value);
+  }
+
+  #copy(value: Uint8Array): void {
+    this.#reserve(value.length);
+    this.#bytes.set(value, this.#at);
+    this.#at += value.length;
   }
 
   #reserve(size: number): void {
-    if (this.#at + size <= this.#bytes.length) return;
+    if (this.#at + size > this.#bytes.length) this.#grow(size);
+  }
+
+  #grow(size: number): void {
     const bytes = Buffer.allocUnsafeSlow(2 * (this.#at + size));
     this.#bytes.copy(bytes, 0, 0, this.#at);
     this.#bytes = bytes;
@@ -117,6 +154,7 @@ export class Unpacker {
   readonly #bytes: Buffer;
   #at = 0;
   readonly #seen: unknown[] = [undefined, undefined];
+  #whole: string | undefined;
 
   constructor(bytes: Uint8Array) {
     this.#bytes = Buffer.isBuffer(bytes) ? bytes : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -143,44 +181,66 @@ export class Unpacker {
   }
 
   flag(): boolean {
-    return this.count() === 1;
+    return this.#bytes[this.#at++] === 1;
   }
 
+  /** One call makes a string of all the bytes. A text is a slice of that, and keeps it alive. */
   text(): string {
-    const size = this.count();
-    return this.#bytes.toString(undefined, this.#at, (this.#at += size));
+    const header = this.count();
+    const start = this.#at;
+    this.#at += header >>> 1;
+    if (header & 1) return this.#bytes.toString(undefined, start, this.#at);
+    return (this.#whole ??= this.#bytes.toString('latin1')).slice(start, this.#at);
   }
 
+  /** Unlike a text, a name may be kept for long. */
   name(): string | undefined {
     const mark = this.count();
     if (mark !== 1) return this.#seen[mark] as string | undefined;
-    const text = this.text();
-    this.#seen.push(text);
-    return text;
+    const name = this.#newName();
+    this.#seen.push(name);
+    return name;
   }
 
   dimensions(): Dimensions | undefined {
     const mark = this.count();
     if (mark !== 1) return this.#seen[mark] as Dimensions | undefined;
-    const text = this.text();
-    let value = dimensionsOfText.get(text);
-    if (!value) {
-      if (dimensionsOfText.size >= MAX_CACHED) dimensionsOfText.clear();
-      dimensionsOfText.set(text, (value = JSON.parse(text) as Dimensions));
-      textOfDimensions.set(value, text);
-    }
+    const text = this.#newName();
+    const value =
+      dimensionsOfText.get(text) ??
+      remember(dimensionsOfText, text, withValues(NO_DIMENSIONS, JSON.parse(text) as Dimensions));
     this.#seen.push(value);
     return value;
   }
 
   other<Value>(): Value | undefined {
-    if (this.#bytes[this.#at] !== 0) return decode<Value>(this.bytes());
-    this.#at++;
-    return undefined;
+    const size = this.count();
+    return size === 0 ? undefined : decode<Value>(this.#bytes.subarray(this.#at, (this.#at += size)));
   }
 
-  bytes(): Buffer {
-    const size = this.count();
-    return this.#bytes.subarray(this.#at, (this.#at += size));
+  section(): Buffer {
+    const start = this.#at + 4;
+    return this.#bytes.subarray(start, (this.#at = start + this.#bytes.readUInt32LE(start - 4)));
+  }
+
+  #newName(): string {
+    const bytes = this.#bytes;
+    const size = this.count() >>> 1;
+    const start = this.#at;
+    const end = (this.#at += size);
+    let hash = size;
+    let all = 0;
+    for (let at = start; at < end; at++) {
+      all |= bytes[at] as number;
+      hash = (Math.imul(hash, 31) + (bytes[at] as number)) | 0;
+    }
+    if (all > 127) return bytes.toString(undefined, start, end);
+    const slot = (hash ^ (hash >>> 15)) & (NAME_SLOTS - 1);
+    const recent = recentNames[slot] as string;
+    let same = 0;
+    if (recent.length === size) while (same < size && recent.charCodeAt(same) === bytes[start + same]) same++;
+    return same === recent.length && same === size
+      ? recent
+      : (recentNames[slot] = bytes.toString('latin1', start, end));
   }
 }

@@ -6,20 +6,21 @@ const MAX_SHARED = 20_000;
 
 export const NO_DIMENSIONS: Dimensions = {};
 
-const extensions = new Map<Dimensions, Map<string, Map<string, Dimensions>>>();
+/** By name, value and what was extended: in this order, the first two maps are small and stay in the CPU's cache. */
+const extensions = new Map<string, Map<string, Map<Dimensions, Dimensions>>>();
 let count = 0;
 
 /** `dimensions` with one value more, or changed. The same arguments mostly give the same object. */
 export function withValue(dimensions: Dimensions, name: string, value: string): Dimensions {
-  const known = extensions.get(dimensions)?.get(name)?.get(value);
+  const known = extensions.get(name)?.get(value)?.get(dimensions);
   if (known) return known;
   if (++count > MAX_SHARED) {
     extensions.clear();
     count = 1;
   }
   const extended = { ...dimensions, [name]: value };
-  const names = extensions.get(dimensions) ?? new Map<string, Map<string, Dimensions>>();
-  extensions.set(dimensions, names.set(name, (names.get(name) ?? new Map()).set(value, extended)));
+  const values = extensions.get(name) ?? new Map<string, Map<Dimensions, Dimensions>>();
+  extensions.set(name, values.set(value, (values.get(value) ?? new Map()).set(dimensions, extended)));
   return extended;
 }
 

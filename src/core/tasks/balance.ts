@@ -15,6 +15,7 @@ import { bookCharges, type Charge, chargesOf } from './charges.ts';
 import { figuresOf, nodesOf } from './figures.ts';
 import { afterSilence } from './gaps.ts';
 import { endingTotals, Ledger, type Line, NO_DETAIL } from './ledger.ts';
+import { bookedLines } from './packed-books.ts';
 import { type Piece, type RunningTask, tellProgress } from './progress.ts';
 import { type EndedTask, findUnpriced, retractVanished, revise, tellCalls } from './settle.ts';
 import type { TaskShape, TraceShape } from './shapes.ts';
@@ -148,7 +149,7 @@ export class Balance {
     if (first && duplicates > 0)
       ledger.lineAt(first.end, tasks[0]?.dimensions ?? first.resource, NO_DETAIL).totals.duplicates +=
         duplicates;
-    tellCorrections(this.#books.lines, ledger.lines, this.#context);
+    tellCorrections(bookedLines(this.#books), ledger.lines, this.#context);
     this.#books.lines = ledger.lines;
   }
 

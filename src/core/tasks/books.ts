@@ -29,7 +29,8 @@ export interface TaskBook {
 
 /** What has been said about a trace, so that only the difference is said next. */
 export interface Books {
-  lines: Line[];
+  /** Bytes until they are needed, which settling seldom does. `bookedLines` reads either form. */
+  lines: Line[] | Uint8Array;
   tasks: Map<string, TaskBook>;
   /** By the key of its progress. */
   running: Map<string, { stub: Stub; spans: number }> | undefined;

@@ -1,4 +1,4 @@
-import { packSteps, unpackSteps } from '../records/packed-steps.ts';
+import { unpackSteps, writeSteps } from '../records/packed-steps.ts';
 import { Packer, Unpacker } from '../records/packing.ts';
 import type { Step } from '../records/step.ts';
 import type { Books } from './books.ts';
@@ -57,9 +57,8 @@ export function emptyHead(): Head {
 }
 
 export function packHead(head: Head): Uint8Array {
-  const steps = head.packedSteps ?? packSteps(head.steps);
   const packer = new Packer();
-  packer.bytes(steps);
+  packer.section(head.packedSteps ?? head.steps, writeSteps);
   packer.other(head.spilled.length > 0 ? head.spilled : undefined);
   packer.number(head.count);
   packer.number(head.duplicates);
@@ -79,7 +78,7 @@ export function packHead(head: Head): Uint8Array {
 
 export function unpackHead(bytes: Uint8Array): Head {
   const unpacker = new Unpacker(bytes);
-  const packedSteps = unpacker.bytes();
+  const packedSteps = unpacker.section();
   return {
     steps: unpackSteps(packedSteps),
     spilled: unpacker.other() ?? [],

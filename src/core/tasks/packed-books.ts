@@ -1,14 +1,13 @@
 // Books as the store holds them. The order of fields, and of `TOTALS_FIELDS`, is a stored format.
 import type { Dimensions } from '../records/dimensions.ts';
 import type { Outcome } from '../records/facts.ts';
-import type { Packer, Unpacker } from '../records/packing.ts';
+import { type Packer, Unpacker } from '../records/packing.ts';
 import { emptyTotals, type Totals, TOTALS_FIELDS } from '../records/totals.ts';
 import type { Books, Stub, TaskBook } from './books.ts';
 import type { Line } from './ledger.ts';
 
 export function packBooks(packer: Packer, books: Books): void {
-  packer.count(books.lines.length);
-  for (const line of books.lines) packLine(packer, line);
+  packer.section(books.lines, packLines);
   packer.count(books.tasks.size);
   for (const [key, book] of books.tasks) {
     packer.name(key);
@@ -26,8 +25,7 @@ export function packBooks(packer: Packer, books: Books): void {
 }
 
 export function unpackBooks(unpacker: Unpacker): Books {
-  const lines: Line[] = [];
-  for (let left = unpacker.count(); left > 0; left--) lines.push(unpackLine(unpacker));
+  const lines = unpacker.section();
   const tasks: Books['tasks'] = new Map();
   for (let left = unpacker.count(); left > 0; left--)
     tasks.set(unpacker.name() as string, unpackTaskBook(unpacker));
@@ -42,6 +40,17 @@ export function unpackBooks(unpacker: Unpacker): Books {
     unpriced: unpacker.other(),
     hasCycle: unpacker.flag(),
   };
+}
+
+export function bookedLines({ lines }: Books): Line[] {
+  if (Array.isArray(lines)) return lines;
+  const unpacker = new Unpacker(lines);
+  return Array.from({ length: unpacker.count() }, () => unpackLine(unpacker));
+}
+
+function packLines(packer: Packer, lines: readonly Line[]): void {
+  packer.count(lines.length);
+  for (const line of lines) packLine(packer, line);
 }
 
 function packLine(packer: Packer, { minute, base, detail, totals, seenCost }: Line): void {
@@ -72,10 +81,14 @@ function unpackLine(unpacker: Unpacker): Line {
 
 /** Most fields are zero. Each of the others goes with its place in the list, counted from 1. */
 function packTotals(packer: Packer, totals: Totals): void {
+  let place = 0;
   for (const field in totals) {
     const value = totals[field as keyof Totals];
+    place++;
     if (value === 0) continue;
-    packer.count(TOTALS_FIELDS.indexOf(field as keyof Totals) + 1);
+    packer.count(
+      field === TOTALS_FIELDS[place - 1] ? place : TOTALS_FIELDS.indexOf(field as keyof Totals) + 1,
+    );
     packer.number(value);
   }
   packer.count(0);

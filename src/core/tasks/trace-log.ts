@@ -5,6 +5,7 @@ import type { Step } from '../records/step.ts';
 import { type Books, emptyBooks } from './books.ts';
 import { emptyHead, type Head, packHead, unpackHead } from './head.ts';
 import type { Line } from './ledger.ts';
+import { bookedLines } from './packed-books.ts';
 import { WINDOW } from './window.ts';
 
 /** Past this many spans, a trace's further steps are not kept: only their sums, which go to its largest task. */
@@ -16,8 +17,7 @@ export const TRACES = 'traces';
 const PAGE = 128;
 const SEPARATOR = '\u001e';
 
-/** A store does not keep bytes in memory, so pages and the marks of their spans are bytes. */
-const MARK = new Uint8Array();
+const MARK = Uint8Array.of(1);
 
 interface Page {
   steps: Uint8Array;
@@ -35,8 +35,8 @@ export class TraceLog {
   constructor(store: Store, traceId: string) {
     this.#store = store;
     this.#traceId = traceId;
-    const packed = this.#heads.get(traceId);
-    this.head = packed ? unpackHead(packed) : emptyHead();
+    const head = this.#heads.get(traceId);
+    this.head = head instanceof Uint8Array ? unpackHead(head) : (head ?? emptyHead());
   }
 
   /** Adds the steps that are new, and counts the others. */
@@ -95,7 +95,7 @@ export class TraceLog {
     const { head } = this;
     const books = head.books ?? (head.pages > 0 ? this.#books.get(this.#traceId) : undefined) ?? emptyBooks();
     if (head.advances || head.pages > head.balancedPages)
-      books.lines = books.lines.concat(
+      books.lines = bookedLines(books).concat(
         [...this.#readPages(head.balancedPages), head].flatMap(({ advances = [] }) => advances),
       );
     return books;
@@ -117,7 +117,8 @@ export class TraceLog {
       this.#books.put(this.#traceId, head.books);
       head.books = undefined;
     }
-    this.#heads.put(this.#traceId, packHead(head));
+    // A trace that has ended waits long, and takes a fraction of the room as bytes.
+    this.#heads.put(this.#traceId, head.hasRoot || head.dueAt === undefined ? packHead(head) : head);
   }
 
   delete(): void {
@@ -150,29 +151,30 @@ export class TraceLog {
   }
 
   #readPages(from: number): Page[] {
-    return Array.from({ length: this.head.pages - from }, (_, index) =>
-      decode<Page>(this.#pages.get(this.#row(from + index)) as Uint8Array),
-    );
+    return Array.from({ length: this.head.pages - from }, (_, index) => {
+      const page = this.#pages.get(this.#row(from + index));
+      return page instanceof Uint8Array ? decode<Page>(page) : (page as Page);
+    });
   }
 
   #writePage(index: number, page: Page): void {
-    this.#pages.put(this.#row(index), new Uint8Array(encode(page)));
+    this.#pages.put(this.#row(index), page);
   }
 
   #row(name: string | number): string {
     return this.#traceId + SEPARATOR + name;
   }
 
-  get #heads(): Table<Uint8Array> {
-    return this.#store.table(TRACES);
+  get #heads(): Table<Head | Uint8Array> {
+    return this.#store.packedTable(TRACES, packHead);
   }
 
-  get #pages(): Table<Uint8Array> {
-    return this.#store.table('tasks.pages');
+  get #pages(): Table<Page | Uint8Array> {
+    return this.#store.packedTable<Page>('tasks.pages', encode);
   }
 
   get #ids(): Table<Uint8Array> {
-    return this.#store.table('tasks.span-ids');
+    return this.#store.packedTable<Uint8Array>('tasks.span-ids', (mark) => mark);
   }
 
   get #books(): Table<Books> {

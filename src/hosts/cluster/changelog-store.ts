@@ -3,8 +3,7 @@ import Database, { type Statement } from 'better-sqlite3';
 import type { Store, Table, Timer } from '../../core/engine/store.ts';
 import type { KafkaRecord } from '../../kafka/batches.ts';
 import type { OutgoingRecord } from '../../kafka/kafkajs.ts';
-import { CachedTable } from '../../store/cached-table.ts';
-import { decode, encode } from '../../core/records/codec.ts';
+import { CachedTables } from '../../store/cached-table.ts';
 import { StateRows } from '../../store/state-rows.ts';
 import { StoredTimers } from '../../store/stored-timers.ts';
 import { KINDS, partKey, readSmall, timerRecord, valueKey } from './changelog.ts';
@@ -26,7 +25,10 @@ export function openScratch(path: string): Database.Database {
 
 /** One shard's state. Kafka has the truth; keys in use are in memory, and the rest in a scratch database. */
 export class ChangelogStore implements Store {
-  readonly #tables = new Map<string, CachedTable>();
+  readonly #tables = new CachedTables({
+    read: (name, key) => this.#read(valueKey(name, key)),
+    write: (name, key, bytes) => this.#write(valueKey(name, key), bytes),
+  });
   readonly #timers: StoredTimers;
   readonly #changedTimers = new Map<string, Map<string, number | undefined>>();
   /** The number of parts of each value that has more than one. */
@@ -64,15 +66,11 @@ export class ChangelogStore implements Store {
   }
 
   table<Value>(name: string): Table<Value> {
-    let table = this.#tables.get(name);
-    if (!table) {
-      table = new CachedTable({
-        read: (key) => this.#read(valueKey(name, key)),
-        write: (key, value) => this.#write(valueKey(name, key), value),
-      });
-      this.#tables.set(name, table);
-    }
-    return table as Table<Value>;
+    return this.#tables.get(name);
+  }
+
+  packedTable<Value>(name: string, pack: (value: Value) => Uint8Array): Table<Value | Uint8Array> {
+    return this.#tables.get(name, pack);
   }
 
   setTimer(operator: string, key: string, at: number | undefined): void {
@@ -97,7 +95,7 @@ export class ChangelogStore implements Store {
   takeChanges(): OutgoingRecord[] {
     const age = Date.now() - this.#agedAt >= CACHE_GENERATION;
     if (age) this.#agedAt = Date.now();
-    for (const table of this.#tables.values()) table.save(age);
+    this.#tables.save(age);
     this.#timers.save();
     const changes = this.#changes;
     for (const [operator, timers] of this.#changedTimers) {
@@ -108,18 +106,18 @@ export class ChangelogStore implements Store {
     return changes;
   }
 
-  #read(key: string): unknown {
+  #read(key: string): Uint8Array | undefined {
     const first = readPart(this.#select.get(key));
-    if (!first || first.count === 1) return first && decode(first.body);
+    if (!first || first.count === 1) return first?.body;
     const bodies = Array.from(
       { length: first.count },
       (_, index) => readPart(this.#select.get(partKey(key, index)))?.body,
     );
-    return decode(Buffer.concat(bodies as Buffer[]));
+    return Buffer.concat(bodies as Buffer[]);
   }
 
-  #write(key: string, value: unknown): void {
-    const parts = value === undefined ? [] : toParts(encode(value));
+  #write(key: string, bytes: Uint8Array | undefined): void {
+    const parts = bytes ? toParts(bytes) : [];
     // A value that has shrunk leaves parts behind, which need tombstones.
     for (let index = 0; index < Math.max(parts.length, this.#partCounts.get(key) ?? 1); index++) {
       const record = { key: partKey(key, index), value: parts[index] ?? null };

@@ -18,7 +18,7 @@ export interface Part {
   body: Buffer;
 }
 
-export function toParts(bytes: Buffer): Buffer[] {
+export function toParts(bytes: Uint8Array): Buffer[] {
   const count = Math.max(1, Math.ceil(bytes.length / PART_BYTES));
   return Array.from({ length: count }, (_, index) => {
     const body = bytes.subarray(index * PART_BYTES, (index + 1) * PART_BYTES);
@@ -27,7 +27,7 @@ export function toParts(bytes: Buffer): Buffer[] {
     part.writeUInt8(FORMAT_VERSION, AT.version);
     part.writeUInt16BE(index, AT.index);
     part.writeUInt16BE(count, AT.count);
-    body.copy(part, AT.body);
+    part.set(body, AT.body);
     return part;
   });
 }

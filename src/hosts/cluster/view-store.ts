@@ -9,7 +9,7 @@ import { Outbox, type Reader } from '../../store/outbox.ts';
 import { Failure } from '../../support/errors.ts';
 import { createViewWriter, type ViewWriter } from '../../view/writer.ts';
 import type { Checkpoint } from '../local/engine.ts';
-import { isNotice } from '../notices.ts';
+import { Notices } from '../notices.ts';
 import type { Cursor, OutputContents } from './parcels.ts';
 import type { ClusterConfig } from './plan.ts';
 
@@ -48,7 +48,7 @@ export class ViewStore {
   readonly #cursors = new Map<string, Cursor>();
   #writer: ViewWriter;
   #streamTime: number;
-  #notices: Output[] = [];
+  readonly #notices: Notices;
   #prunedAt = 0;
 
   constructor(config: ClusterConfig) {
@@ -61,6 +61,7 @@ export class ViewStore {
       );
     }
     this.#streamTime = bindView(this.#database, config);
+    this.#notices = new Notices(config.service.metrics.by);
     this.outbox = new Outbox(this.#database);
     this.#writer = createViewWriter(this.#database, config);
   }
@@ -78,7 +79,7 @@ export class ViewStore {
       const all = [...carried, ...outputs];
       this.#writer.apply(all);
       this.#writer.record(dispatches);
-      for (const output of all) if (isNotice(output)) this.#notices.push(output);
+      for (const output of all) this.#notices.add(output);
       for (const output of outputs) {
         const stream = streamOf(output);
         if (stream) this.drop('outbox_overflow', this.outbox.add(stream, output as Exportable));
@@ -105,7 +106,7 @@ export class ViewStore {
   }
 
   drop(reason: string, count: number): void {
-    if (count > 0) this.#notices.push({ kind: 'dropped', reason, count });
+    this.#notices.drop(reason, count);
   }
 
   commit(): ViewCommit {
@@ -119,7 +120,7 @@ export class ViewStore {
     this.#database.prepare('update cluster set stream_time = ?').run(streamTime);
     this.#database.exec('commit');
     this.outbox.markCommitted();
-    return { streamTime, notices: this.#notices.splice(0), outbox: this.outbox.depths() };
+    return { streamTime, notices: this.#notices.take(), outbox: this.outbox.depths() };
   }
 
   close(): void {

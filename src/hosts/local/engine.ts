@@ -5,7 +5,6 @@ import { Core, type History, type Input } from '../../core/core.ts';
 import type { AnomalyEvent } from '../../core/records/events.ts';
 import type { Output } from '../../core/records/outputs.ts';
 import { MINUTE, SECOND } from '../../core/records/time.ts';
-import type { Item } from '../../core/topology.ts';
 import { type Dispatch, streamOf } from '../../exporters/record.ts';
 import type { Bookmarks } from '../../receivers/receiver.ts';
 import { type DataDir, openDatabase } from '../../store/data-dir.ts';
@@ -15,14 +14,13 @@ import { Outbox, type Reader, type Unsent } from '../../store/outbox.ts';
 import { SqliteStore } from '../../store/sqlite-store.ts';
 import type { Log } from '../../support/log.ts';
 import { createViewWriter, type ViewWriter } from '../../view/writer.ts';
-import { isNotice } from '../notices.ts';
+import { Notices } from '../notices.ts';
 import { areSteps, decodeEntry } from './entry.ts';
+import { Lobby } from './lobby.ts';
 
 /** Longer than the minute between two judgements, so that a series in use stays in memory. */
 const CACHE_GENERATION = 90_000;
 const INPUTS_PER_SAVE = 50;
-/** Steps wait for this many, or for the next commit, so that a trace spread over requests is worked out once. */
-const STEPS_PER_PASS = 8192;
 
 export interface Checkpoint {
   /** Of the last journal record that the state includes. */
@@ -56,8 +54,8 @@ export class Engine {
   #position: number;
   #bookmarks: Bookmarks;
   #firstMinute: number | undefined;
-  #waiting: { time: number; items: Item[] } | undefined;
-  #notices: Output[] = [];
+  readonly #lobby = new Lobby();
+  readonly #notices: Notices;
   #agedAt = Date.now();
   #prunedAt = 0;
 
@@ -71,6 +69,7 @@ export class Engine {
     this.#firstMinute = this.#meta.get('firstMinute');
     this.#position = this.#checkpoint.position;
     this.#bookmarks = this.#meta.get('bookmarks') ?? {};
+    this.#notices = new Notices(config.service.metrics.by);
     this.#outbox = new Outbox(this.#database);
     this.#view = createViewWriter(this.#database, config);
     this.#core = new Core(coreSettingsOf(config), {
@@ -108,7 +107,7 @@ export class Engine {
   async recover(): Promise<void> {
     const onDamage = (file: string): void => {
       this.#log.error({ file }, 'A journal record is damaged, and was passed over.');
-      this.#drop('damaged_journal_record', 1);
+      this.#notices.drop('damaged_journal_record', 1);
     };
     for await (const record of readJournal(this.#dir.journal, this.#position, onDamage)) this.apply(record);
   }
@@ -122,23 +121,19 @@ export class Engine {
       if (isDeepStrictEqual(next, this.#bookmarks)) return;
       this.#bookmarks = next;
     }
-    if (!areSteps(items)) return void this.#process({ time, items });
-    const waiting = (this.#waiting ??= { time, items: [] });
-    waiting.time = time;
-    for (const step of items) waiting.items.push(step);
-    if (waiting.items.length >= STEPS_PER_PASS) this.catchUp();
+    if (!areSteps(items)) this.catchUp();
+    this.#process({ time, items: areSteps(items) ? this.#lobby.admit(items, this.#core.time, time) : items });
   }
 
   /** Handles the steps that wait. */
   catchUp(): void {
-    const waiting = this.#waiting;
-    this.#waiting = undefined;
-    if (waiting) this.#process(waiting);
+    const items = this.#lobby.empty();
+    if (items.length > 0) this.#process({ time: this.#core.time, items });
   }
 
   /** Says whether there was any output. A tick needs no journal: if it is lost, so is all that came of it. */
   tick(time: number): boolean {
-    return this.#process({ time, items: [] });
+    return this.#process({ time, items: this.#lobby.empty() });
   }
 
   /** Fills baselines and reports, and tells nobody. It is one transaction, so a failed import leaves nothing. */
@@ -146,7 +141,7 @@ export class Engine {
     const keep = (outputs: readonly Output[]): void => {
       // An anomaly that was open before, and ends meanwhile, still needs its resolution.
       this.#keep(outputs, ({ kind }) => kind === 'anomaly' || kind === 'verdict');
-      this.#notices = [];
+      this.#notices.take();
     };
     this.catchUp();
     this.#begin();
@@ -174,7 +169,7 @@ export class Engine {
 
   setReaders(readers: readonly Reader[]): void {
     this.#begin();
-    this.#drop('exporter_removed', this.#outbox.setReaders(readers));
+    this.#notices.drop('exporter_removed', this.#outbox.setReaders(readers));
   }
 
   unsent(exporter: string, limit: number): Unsent {
@@ -206,9 +201,7 @@ export class Engine {
     this.#meta.set('firstMinute', this.#firstMinute);
     this.#database.exec('commit');
     this.#outbox.markCommitted();
-    const notices = this.#notices;
-    this.#notices = [];
-    return { ...this.#checkpoint, notices, outbox: this.#outbox.depths() };
+    return { ...this.#checkpoint, notices: this.#notices.take(), outbox: this.#outbox.depths() };
   }
 
   /** Whatever is not committed is given up. */
@@ -226,11 +219,13 @@ export class Engine {
   }
 
   #process(input: Input): boolean {
-    this.catchUp();
     this.#begin();
-    const outputs = this.#core.process(input);
-    this.#keep(outputs, () => true);
-    return outputs.length > 0;
+    let count = 0;
+    this.#core.stream(input, (outputs) => {
+      this.#keep(outputs, () => true);
+      count += outputs.length;
+    });
+    return count > 0;
   }
 
   #keep(outputs: readonly Output[], isExported: (output: Output) => boolean): void {
@@ -242,12 +237,8 @@ export class Engine {
       const stream = streamOf(output);
       if (stream && isExported(output))
         overflow += this.#outbox.add(stream, output as Unsent['records'][number]);
-      if (isNotice(output)) this.#notices.push(output);
+      this.#notices.add(output);
     }
-    this.#drop('outbox_overflow', overflow);
-  }
-
-  #drop(reason: string, count: number): void {
-    if (count > 0) this.#notices.push({ kind: 'dropped', reason, count });
+    this.#notices.drop('outbox_overflow', overflow);
   }
 }

@@ -71,8 +71,7 @@ class LocalHost implements Host, Intake {
     if (this.overloaded) throw new Unavailable(this.#trouble ?? 'burnline is overloaded; try again.');
     this.#lastInputAt = Date.now();
     const { items, acknowledge } = admit(delivery, this.#reader, this.#lastInputAt);
-    await this.#append(items, delivery);
-    return acknowledge(this.#context.counters);
+    return this.#append(items, delivery).then(() => acknowledge(this.#context.counters));
   }
 
   expect(partition: Partition): void {
@@ -122,12 +121,12 @@ class LocalHost implements Host, Intake {
   }
 
   async #append(items: readonly Item[], delivery?: Delivery): Promise<void> {
-    const run = this.#current();
-    try {
-      await run.append(items, delivery);
-    } catch (error) {
-      throw new Unavailable(this.#report(error));
-    }
+    // An `await` here, or in `accept`, would keep the spans alive until the disk has answered.
+    return this.#current()
+      .append(items, delivery)
+      .catch((error: unknown) => {
+        throw new Unavailable(this.#report(error));
+      });
   }
 
   async #startRun(): Promise<Run> {

@@ -74,8 +74,14 @@ export class Run {
     const wall = Date.now();
     this.#clock.observe(items, wall, partition);
     if (items.length === 0 && !bookmarks) return;
-    const body = encodeEntry({ time: this.#clock.now(wall), items, bookmarks });
-    const { length } = items;
+    return this.#write(
+      encodeEntry({ time: this.#clock.now(wall), items, bookmarks }),
+      items.length,
+      bookmarks,
+    );
+  }
+
+  async #write(body: Uint8Array, length: number, bookmarks: Bookmarks | undefined): Promise<void> {
     const release = (): void => void (this.backlog -= length);
     this.backlog += length;
     try {

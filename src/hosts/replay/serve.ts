@@ -10,7 +10,7 @@ import { UsageError } from '../../support/errors.ts';
 import { freeEndpoint } from '../../support/listen.ts';
 import { createLog } from '../../support/log.ts';
 import type { Host } from '../host.ts';
-import { isNotice } from '../notices.ts';
+import { Notices } from '../notices.ts';
 import { TemporaryView } from './temporary-view.ts';
 
 export interface ReplayServer {
@@ -67,12 +67,14 @@ export async function serveReplay(given: Config): Promise<ReplayServer> {
   const log = createLog(config.service.log);
   const metrics = startMetrics(config, host.status, log);
   const api = await startApi(config, host, metrics, log);
+  const gatherer = new Notices(config.service.metrics.by);
   return {
     url: api.url,
     config,
     apply(outputs, time) {
       view.apply(outputs, time);
-      const notices = outputs.filter(isNotice);
+      for (const output of outputs) gatherer.add(output);
+      const notices = gatherer.take();
       metrics.observe(notices);
       api.observe(notices);
     },
