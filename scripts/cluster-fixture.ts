@@ -10,7 +10,7 @@ import { pack } from 'msgpackr';
 import { until } from '../bench/cluster/rig.ts';
 import { recordsOf } from '../bench/cluster/state.ts';
 import { parseConfig } from '../src/config/load.ts';
-import { DAY, MINUTE } from '../src/core/records/time.ts';
+import { MINUTE } from '../src/core/records/time.ts';
 import { STAGES } from '../src/core/topology.ts';
 import { KINDS, readSmall } from '../src/hosts/cluster/changelog.ts';
 import { FORMAT_VERSION } from '../src/hosts/cluster/format.ts';
@@ -25,7 +25,7 @@ import { admit } from '../src/hosts/intake.ts';
 import { Connection } from '../src/kafka/connection.ts';
 import { OutageLog } from '../src/kafka/errors.ts';
 import { createLog } from '../src/support/log.ts';
-import { CLUSTER, fixturePath, RULES, SPANS, STOPPED_AT } from '../test/cluster/stored-format.ts';
+import { CLUSTER, COMMANDS, fixturePath, RULES, SPANS, STOPPED_AT } from '../test/support/stored-formats.ts';
 import { startKafka } from './kafka/broker.mjs';
 
 const given = process.env.BURNLINE_TEST_KAFKA;
@@ -88,14 +88,6 @@ async function readTopics() {
   return partitions;
 }
 
-const command = (steering) => ({
-  ...steering,
-  kind: 'command',
-  id: steering.action,
-  by: '',
-  reason: '',
-  issuedAt: 0,
-});
 const start = (specs) =>
   specs.map((spec) => new JobRunner(spec, (context) => openJob(spec, context), workshop));
 
@@ -103,12 +95,7 @@ try {
   mkdirSync(scratchFolder(data_dir));
   await prepareCluster(config);
   await feed(STOPPED_AT - 5 * MINUTE);
-  const scope = { agent: 'paused-agent' };
-  const commands = [
-    { action: 'pause', scope, verdict: 'kill' },
-    { action: 'silence', scope, duration: DAY },
-  ];
-  await input.append(commands.map(command), true);
+  await input.append(COMMANDS, true);
   const exporting = start(exportJobs(cluster, 'kafka', 'anomalies'));
   const layers = [sources, ...STAGES.map((stage) => stageJobs(cluster, [stage]))].map(start);
   // The last layer stops first, so each has a minute of input left.
@@ -128,7 +115,7 @@ try {
   const exported = [];
   for await (const { value } of recordsOf(connection, { topic: `${id}.anomalies`, partition: 0 }))
     exported.push(JSON.parse(value));
-  const path = fixturePath(FORMAT_VERSION);
+  const path = fixturePath('cluster', FORMAT_VERSION);
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, brotliCompressSync(pack({ exported, partitions: await readTopics() })));
   console.log(path);

@@ -12,7 +12,7 @@ import { counted, rigOn } from '../support/cluster.ts';
 import { sharedKafka, uniqueName } from '../support/kafka.ts';
 import { eventually } from '../support/process.ts';
 import { otlpProtobuf, span } from '../support/spans.ts';
-import { CLUSTER, fixturePath, RULES, SPANS, STOPPED_AT } from './stored-format.ts';
+import { CLUSTER, fixturePath, RULES, SPANS, STOPPED_AT } from '../support/stored-formats.ts';
 
 /** Puts each record at the offset that it had. A commit's marker takes one, so empty commits fill the gaps. */
 async function load(kafka, topic, { partition, records }) {
@@ -31,7 +31,9 @@ const VERSIONS = Array.from({ length: FORMAT_VERSION }, (_, index) => index + 1)
 
 test.for(VERSIONS)('a cluster goes on from topics in format %i', async (version, context) => {
   const kafka = await sharedKafka(context);
-  const { exported, partitions } = unpack(brotliDecompressSync(readFileSync(fixturePath(version))));
+  const { exported, partitions } = unpack(
+    brotliDecompressSync(readFileSync(fixturePath('cluster', version))),
+  );
   const rig = rigOn(kafka, CLUSTER, RULES);
   for (const topic of clusterTopics(parseConfig(rig.config).service.cluster)) await kafka.createTopic(topic);
   await Promise.all(partitions.map((saved) => load(kafka, `${rig.id}.internal.${saved.role}`, saved)));
