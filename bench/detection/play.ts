@@ -31,7 +31,7 @@ export function play(
   world: World,
   configs: readonly Config[],
   onTask: (task: SettledTask) => void,
-): { events: AnomalyEvent[][]; spans: number } {
+): AnomalyEvent[][] {
   const runs = configs.map((config) => ({
     config,
     core: new Core(coreSettingsOf(config)),
@@ -43,9 +43,8 @@ export function play(
       else if (output.kind === 'task' && output.revision === 1 && run === runs[0]) onTask(output);
     }
   };
-  let count = 0;
+
   for (const spans of chunksOf(world)) {
-    count += spans.length;
     for (const run of runs) {
       const timeline = new Timeline(run.config);
       timeline.add({ spans });
@@ -53,5 +52,5 @@ export function play(
     }
   }
   for (const run of runs) hear(run, run.core.finish());
-  return { events: runs.map(({ events }) => events), spans: count };
+  return runs.map(({ events }) => events);
 }

@@ -18,6 +18,8 @@ function resourceOf({ agent, version }: Task): Map<string, AttributeValue> {
   return resources.get(key)!;
 }
 
+export const providerOf = (model: string): string => (model.startsWith('claude') ? 'anthropic' : 'openai');
+
 function attributesOf(step: Step): Entries {
   if (step.role === 'agent')
     return [
@@ -31,7 +33,7 @@ function attributesOf(step: Step): Entries {
     ];
   return [
     ['gen_ai.operation.name', 'chat'],
-    ['gen_ai.provider.name', step.model.startsWith('claude') ? 'anthropic' : 'openai'],
+    ['gen_ai.provider.name', providerOf(step.model)],
     ['gen_ai.request.model', step.model],
     ['gen_ai.usage.input_tokens', step.input],
     ['gen_ai.usage.cache_read.input_tokens', step.cached],

@@ -116,7 +116,8 @@ function subagents(before: Profile, after: Profile): Finding[] {
     'calls',
     ({ now, usual }) => (cost > 0 ? now.cost - usual.cost : now.runs - usual.runs),
     ({ now, usual }) => {
-      if (cost > 0 && per(now.cost, cost) < per(usual.cost, usualCost) + 0.1) return false;
+      const hasSoared = now.runs > 5 * usual.runs + 5;
+      if (!hasSoared && cost > 0 && per(now.cost, cost) < per(usual.cost, usualCost) + 0.1) return false;
       if (now.runs < 1.5 * usual.runs + 3 * Math.sqrt(usual.runs) + 2)
         return (
           now.tasks >= 10 &&
@@ -159,12 +160,16 @@ function repriced(before: Profile, after: Profile, direction: number): Finding[]
 
 function versions(before: Profile, after: Profile): Finding[] {
   const { tasks } = after.sums;
+  const cost = totalCostOf(after.sums);
   return rank(
     pairsOf(before, after, 'version'),
     undefined,
     ({ now, usual }) => now.tasks - usual.tasks,
     ({ now, usual }) =>
       now.tasks >= Math.max(2 * usual.tasks, 0.1 * tasks) &&
+      // One that has few of the tasks, as a canary or a later release has, must differ from the rest.
+      (now.tasks >= 0.5 * tasks ||
+        Math.abs(Math.log(per(now.cost, now.tasks) / per(cost - now.cost, tasks - now.tasks))) > 0.3) &&
       isBeyondChance(now.tasks, tasks, Math.min(1, usual.tasks / tasks)) &&
       `version ${now.value}`,
   );

@@ -56,22 +56,36 @@ export function slicesOf({ tools, models, subagents, dimensions }: SettledTask, 
 /** Adds `times` × `from` to `into`, which shares nothing with it afterwards. */
 export function addSlices(into: Slices, from: Iterable<Slice>, times = 1): Slices {
   const sizeBefore = into.size;
-  for (const slice of from) {
-    const key = sliceKey(slice);
-    let sum = into.get(key);
-    if (!sum) into.set(key, (sum = { ...slice, tasks: 0, runs: 0, errors: 0, cost: 0 }));
-    sum.tasks += slice.tasks * times;
-    sum.runs += slice.runs * times;
-    sum.errors += slice.errors * times;
-    sum.cost += slice.cost * times;
-    if (sum.tasks < 1e-3) into.delete(key);
-  }
-  // Trimming to half leaves room, so that a value that has just appeared can grow before the next trim.
-  if (into.size > sizeBefore && into.size > MAX_VALUES) trim(into);
+  for (const slice of from) addSlice(into, sliceKey(slice), slice, times);
+  if (into.size > sizeBefore) trim(into);
   return into;
 }
 
+/** The same, where the keys are at hand. */
+export function mergeSlices(into: Slices, from: Slices, times = 1): Slices {
+  const sizeBefore = into.size;
+  for (const [key, slice] of from) addSlice(into, key, slice, times);
+  if (into.size > sizeBefore) trim(into);
+  return into;
+}
+
+function addSlice(into: Slices, key: string, slice: Slice, times: number): void {
+  let sum = into.get(key);
+  if (!sum)
+    into.set(
+      key,
+      (sum = { dimension: slice.dimension, value: slice.value, tasks: 0, runs: 0, errors: 0, cost: 0 }),
+    );
+  sum.tasks += slice.tasks * times;
+  sum.runs += slice.runs * times;
+  sum.errors += slice.errors * times;
+  sum.cost += slice.cost * times;
+  if (sum.tasks < 1e-3) into.delete(key);
+}
+
+/** Trimming to half leaves room, so that a value that has just appeared can grow before the next trim. */
 function trim(slices: Slices): void {
+  if (slices.size <= 2 * MAX_VALUES) return;
   const byDimension = new Map<SliceDimension, Slice[]>();
   for (const slice of slices.values()) {
     const list = byDimension.get(slice.dimension);
@@ -95,6 +109,6 @@ export function addTask(into: Profile, task: SettledTask, times = 1): Profile {
 /** Adds `times` × `from` to `into`. To fade a profile, add it to an empty one with `times` below 1. */
 export function addProfile(into: Profile, from: Profile, times = 1): Profile {
   addSums(into.sums, from.sums, times);
-  addSlices(into.slices, from.slices.values(), times);
+  mergeSlices(into.slices, from.slices, times);
   return into;
 }

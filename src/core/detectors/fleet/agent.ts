@@ -7,13 +7,13 @@ import type { Cleared, Signal } from '../../records/signals.ts';
 import { DAY, floorTo, MINUTE, SECOND } from '../../records/time.ts';
 import { concerns } from '../../anomalies/subject.ts';
 import { compileWhere } from '../../where.ts';
-import { createLocalClock } from './calendar.ts';
+import { createLocalClock, isHistory } from './calendar.ts';
 import { clearing, memberOf } from './member.ts';
 import { pulseOf } from './pulse.ts';
 import type { FleetMembers, FleetSettings } from './settings.ts';
 import { absorb } from './shift/absorb.ts';
 import type { Baseline } from './shift/baseline.ts';
-import { endEpisode } from './shift/episode.ts';
+import { endEpisode, hasOutlasted } from './shift/episode.ts';
 import { GAUGES } from './shift/gauges.ts';
 import { type Sample, sampleOf } from './shift/sample.ts';
 import { emptyRecent, type Recent, type Watch } from './shift/state.ts';
@@ -85,8 +85,8 @@ export function createAgentWatch(
     const { listened, deafUntil } = pulseOf(context.store);
     // A task that lost its end to our own downtime, or to the end of a file, did not fail.
     const known = samples.filter(({ abandoned, end }) => !abandoned || end > deafUntil);
-    for (const { abandoned } of known) {
-      if (abandoned) continue;
+    for (const { abandoned, end } of known) {
+      if (abandoned || isHistory(end, context.now)) continue;
       hear(agent.pace, context.now, listened, localOf);
       endSilence(agent, context, 'recovered');
     }
@@ -137,6 +137,7 @@ export function createAgentWatch(
       endEpisode(watch, 'accepted');
       endSilence(agent, context, 'accepted');
     }
+    if (hasOutlasted(watch)) endEpisode(watch, 'accepted');
     if (recent.episode && now >= recent.episode.openedAt + fleet.accept_after)
       endEpisode(watch, now - agent.activeAt < 0.75 * fleet.accept_after ? 'accepted' : 'expired');
 

@@ -1,5 +1,5 @@
 import { IANAZone } from 'luxon';
-import { DAY, floorTo, MINUTE } from '../../records/time.ts';
+import { DAY, floorTo, HOUR, MINUTE } from '../../records/time.ts';
 
 /** Moves a time so that its UTC fields read as the clocks of one zone do. */
 export type LocalClock = (time: number) => number;
@@ -14,6 +14,11 @@ export function createLocalClock(zoneName: string): LocalClock {
     if (wanted !== quarter) offset = zone.offset((quarter = wanted)) * MINUTE;
     return time + offset;
   };
+}
+
+/** A task that ended this long before the latest, as an imported one may have, is learned and not judged. */
+export function isHistory(end: number, latest: number): boolean {
+  return end < latest - 2 * HOUR;
 }
 
 /** Cuts a day into `perDay` slots. Those of Saturday and Sunday follow those of the other days. */

@@ -64,7 +64,12 @@ export function typicalOf({ count, sum }: Envelope, index: number): number {
 
 /** After the first days it is the second highest day's, so that one bad day does not hide the next. */
 export function peakOf({ peaks }: Envelope, index: number): number {
-  const [highest = 0, second = 0] = peaks.map((day) => day[index] ?? 0).sort((a, b) => b - a);
+  let [highest, second] = [0, 0];
+  for (const day of peaks) {
+    const peak = day[index] ?? 0;
+    second = Math.max(second, Math.min(highest, peak));
+    highest = Math.max(highest, peak);
+  }
   return peaks.length > 3 ? second : highest;
 }
 

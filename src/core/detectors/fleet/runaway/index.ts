@@ -6,6 +6,7 @@ import type { SettledTask, TaskProgress } from '../../../records/facts.ts';
 import type { Signal } from '../../../records/signals.ts';
 import { DAY, HOUR, MINUTE } from '../../../records/time.ts';
 import { compileWhere } from '../../../where.ts';
+import { isHistory } from '../calendar.ts';
 import { clearing, memberOf } from '../member.ts';
 import type { FleetMembers, FleetSettings } from '../settings.ts';
 import { type Crowd, disperse, noteLarge } from './crowd.ts';
@@ -112,6 +113,10 @@ export function createRunawayWatch(
       if (task.isMerged) {
         if (known) release(known, context);
         service.suspects.delete(task.key);
+        return save(service, context);
+      }
+      if (!task.isRunning && !known && isHistory(task.end, now)) {
+        kinds.learn(task, now);
         return save(service, context);
       }
       const isLarge = kinds.isLarge(task);

@@ -56,7 +56,7 @@ export const MEASURES: readonly Measure[] = [
     id: 'runaway/loop',
     metric: 'repeated_tool_runs',
     floor: 30,
-    timesTypical: 30,
+    timesTypical: 50,
     part: 'tool',
     format: formatCount,
     phrase: (value, tool) => `run ${tool} at least ${formatCount(value)} times, and little else`,
@@ -122,6 +122,7 @@ export interface Glimpse {
   key: string;
   scope: Scope;
   start: number;
+  end: number;
   isRunning: boolean;
   /** Its spans turned out to belong to another task. */
   isMerged: boolean;
@@ -177,6 +178,7 @@ export function glimpseOf(task: TaskProgress | SettledTask): Glimpse {
       'trace_id',
     ]),
     start,
+    end,
     isRunning: task.kind === 'progress',
     isMerged: task.kind === 'progress' && task.over,
     values: [

@@ -18,6 +18,9 @@ export interface Breach {
   usual: CostSums;
 }
 
+/** A long task that ran little but one tool names it, whichever limit it passed first. */
+const [LOOP_CALLS, LOOP_SHARE] = [30, 0.9];
+
 function summaryOf(
   { values, parts, scope, exemplar, isRunning }: Glimpse,
   { measure, index, typical, limit }: Breach,
@@ -37,6 +40,7 @@ export function runawaySignal(task: Glimpse, breach: Breach, fleet: FleetSetting
   const { member, measure, index, limit, typical, usual } = breach;
   const observed = task.values[index] ?? 0;
   const excessUsd = task.exemplar.cost_usd - costPerCompleted(usual);
+  const hasLooped = task.sums.calls >= LOOP_CALLS;
   const isDear = task.isRunning && excessUsd > fleet.critical_usd_per_hour;
   return member.fire({
     series: task.key,
@@ -60,7 +64,9 @@ export function runawaySignal(task: Glimpse, breach: Breach, fleet: FleetSetting
     rank: 10,
     factors: splitChange(usual, task.sums),
     causes: task.parts
-      .filter(({ dimension }) => dimension === measure.part)
+      .filter(({ dimension, share }) =>
+        measure.part ? dimension === measure.part : dimension === 'tool' && share >= LOOP_SHARE && hasLooped,
+      )
       .map((part) => ({ ...part, share: Math.round(100 * Math.min(1, part.share)) / 100 })),
     excessUsd,
     exemplars: [task.exemplar],

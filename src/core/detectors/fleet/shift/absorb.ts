@@ -2,9 +2,11 @@
 import { compareText } from '../../../engine/order.ts';
 import { HOUR, MINUTE } from '../../../records/time.ts';
 import { excessUsd } from '../../../rollup/explain.ts';
+import { sliceKey } from '../../../rollup/profile.ts';
+import { isHistory } from '../calendar.ts';
 import { type Baseline, learn, learnHour, noisesOf, seedBaseline } from './baseline.ts';
 import { addSample, type Bucket, compact, halfHourOf, openBucket } from './bucket.ts';
-import { judge, type Stirred } from './episode.ts';
+import { judge } from './episode.ts';
 import { compareSums } from './readings.ts';
 import { enrol } from './roster.ts';
 import type { Sample } from './sample.ts';
@@ -13,10 +15,12 @@ import type { Watch } from './state.ts';
 const SEED_TASKS = 3;
 /** A bucket is learned after the first time, if enough tasks have followed it, and after the second in any case. */
 const [MIN_WAIT, MAX_WAIT, ENOUGH_TASKS] = [3 * HOUR, 12 * HOUR, 200];
-/** Tasks that ended this long before the latest are history: they are learned and not judged. */
-const TOO_LATE = 2 * HOUR;
+
 /** An onset is an estimate, so the tasks just before it are not learned either. */
 const ONSET_DOUBT = 10 * MINUTE;
+
+/** A debut lowers the bar, so there must not be one at every turn. */
+const MIN_DEBUT_GAP = 2 * HOUR;
 
 function teach(watch: Watch, baseline: Baseline, bucket: Bucket): void {
   const { recent, fleet } = watch;
@@ -51,16 +55,25 @@ function release(watch: Watch, baseline: Baseline): void {
   }
 }
 
+function noteDebut({ recent }: Watch, baseline: Baseline, { slices }: Sample, at: number): void {
+  if (recent.debut && at - recent.debut.at < MIN_DEBUT_GAP) return;
+  for (const slice of slices) {
+    if (slice.dimension === 'tool') continue;
+    const key = sliceKey(slice);
+    if (key !== recent.debut?.key && !baseline.digest.slices.has(key)) recent.debut = { key, at };
+  }
+}
+
 /** Takes the samples that share a bucket from `samples`, beginning at `first`. Gives the next position. */
 function fillBucket(watch: Watch, baseline: Baseline, samples: readonly Sample[], first: number): number {
   const { recent, localOf, fleet } = watch;
   const noises = noisesOf(baseline);
-  const isHistory = (samples[first]?.end ?? 0) < recent.clock - TOO_LATE;
+  const isOld = isHistory(samples[first]?.end ?? 0, recent.clock);
   const timeOf = ({ end }: Sample): number =>
-    isHistory ? end : Math.max(recent.clock + 1, Math.min(end, watch.now));
-  const isJudged = recent.isReady && !isHistory;
+    isOld ? end : Math.max(recent.clock + 1, Math.min(end, watch.now));
+  const isJudged = recent.isReady && !isOld;
   const room = isJudged ? Infinity : Math.max(SEED_TASKS, baseline.digest.tasks / 4);
-  const stirred: Stirred = { up: [], down: [] };
+
   let bucket: Bucket | undefined;
   let next = first;
   for (let sample = samples[next]; sample; sample = samples[++next]) {
@@ -74,10 +87,9 @@ function fillBucket(watch: Watch, baseline: Baseline, samples: readonly Sample[]
     )
       break;
     bucket.end = time;
+    if (isJudged) noteDebut(watch, baseline, sample, bucket.start);
     const place = enrol(recent.roster, sample.customer, time, fleet.max_customers);
-    addSample(bucket, sample, place, baseline, noises).forEach((residual, index) => {
-      if (residual !== 0) (residual > 0 ? stirred.up : stirred.down)[index] = true;
-    });
+    addSample(bucket, sample, place, baseline, noises);
   }
   if (!bucket) return next;
   recent.clock = Math.max(recent.clock, bucket.end);
@@ -87,8 +99,8 @@ function fillBucket(watch: Watch, baseline: Baseline, samples: readonly Sample[]
   }
   recent.buckets.push(bucket);
   release(watch, baseline);
-  judge(watch, baseline, stirred);
-  compact(recent.buckets, [recent.episode?.onset, recent.episode?.lead.from]);
+  judge(watch, baseline, noises);
+  compact(recent.buckets, [recent.episode?.onset, recent.episode?.lead.from, recent.debut?.at]);
   return next;
 }
 

@@ -1,10 +1,11 @@
 // What is usual for one agent: a level for each customer, the noise around it, and the effect of the hour.
 import { DAY, HOUR } from '../../../records/time.ts';
 import { per } from '../../../rollup/sums.ts';
-import { addDigest, addTally, type Digest, emptyDigest, emptyTally, type Tally } from './digest.ts';
-import { at, bump, type Figures, type Gauge, GAUGES } from './gauges.ts';
+import { addDigest, type Digest, emptyDigest } from './digest.ts';
+import { addFigures, at, bump, type Figures, type Gauge, GAUGES, zeros } from './gauges.ts';
 import type { Sample } from './sample.ts';
 import { learnSeason, type Seasons } from './seasons.ts';
+import { addFigure, countIn, emptyTally, sumIn, type Tally } from './tally.ts';
 
 export interface Baseline {
   digest: Digest;
@@ -23,9 +24,10 @@ export interface Noise {
   /** The size of the rare jumps up, and down, that would explain its skew and its tails. */
   jumpUp: number;
   jumpDown: number;
-  /** The variance that tasks share with their neighbours, which no sample size averages away. */
-  nearWander: number;
-  farWander: number;
+  /** How many tasks in a row say as much as one, where like follows like, as in a session. */
+  clump: number;
+  /** The variance that tasks share over hours, which no sample size averages away. */
+  wander: number;
 }
 
 export interface Level {
@@ -42,6 +44,16 @@ const HALF_LIFE = 3 * DAY;
 const KEPT_TASKS = 600;
 /** A residual is never clipped to less than this. */
 export const MIN_CLIP = 0.7;
+/** What short streaks add to the variance of a long mean, and to the far covariance, for each unit of the near one. */
+const [STREAK_TASKS, STREAK_IN_FAR] = [10, 0.11];
+/** One task can take a rate only this far above its level, and jumps are taken to be no smaller than the second. */
+export const RATE_CLIP = 0.5;
+const MIN_RATE_JUMP = 0.3;
+/** A young baseline has not met the swings of a whole day. This much is assumed, and it halves with the first hours. */
+const UNMET_WANDER = { wholly: 0.2, partly: 0.14, other: 0.08 };
+const YOUTH = 2 * HOUR;
+/** More is not believed, unless single tasks vary widely too: it would hide a doubling. */
+const [MAX_WANDER, MAX_WANDER_SHARE] = [0.12, 0.1];
 const MIN_WANDER = { log: 0.025, rate: 0.005, flag: 0.005 };
 
 /** The medians of the first few tasks give a centre that one absurd task cannot move. */
@@ -50,21 +62,14 @@ export function seedBaseline(samples: readonly Sample[], seasons: Seasons): Base
   GAUGES.forEach((_, index) => {
     const values = samples.map(({ figures }) => at(figures, index)).filter((value) => !Number.isNaN(value));
     if (values.length === 0) return;
-    bump(all.count, index, 1);
-    bump(
-      all.sum,
-      index,
-      at(
-        values.sort((a, b) => a - b),
-        (values.length - 1) >> 1,
-      ),
-    );
+    values.sort((a, b) => a - b);
+    addFigure(all, index, 1, values[(values.length - 1) >> 1] ?? 0);
   });
   const from = samples[0]?.end ?? 0;
   return { digest: emptyDigest(), all, from, to: from, fadedAt: from, seasons };
 }
 
-export function noiseOf({ digest: { moments } }: Baseline, index: number, gauge: Gauge): Noise {
+export function noiseOf({ digest: { moments }, from, to }: Baseline, index: number, gauge: Gauge): Noise {
   // One imagined task at the clip stands for what a short history has not shown yet.
   const unseen = gauge.reach ?? (gauge.scale === 'flag' ? 1 : MIN_CLIP);
   const count = at(moments.count, index) + 1;
@@ -73,13 +78,23 @@ export function noiseOf({ digest: { moments } }: Baseline, index: number, gauge:
   const tailJump =
     0.8 * Math.sqrt(Math.max(0, (at(moments.fourth, index) + unseen ** 4) / count / second - 3 * second));
   const pairs = at(moments.pairs, index) + 20;
-  const farWander = Math.max(0, at(moments.far, index) / pairs);
+  const unmet =
+    (gauge.sized ? UNMET_WANDER[gauge.sized] : UNMET_WANDER.other) ** 2 *
+    (gauge.scale === 'log' ? YOUTH / (YOUTH + to - from) : 0);
+  const far = at(moments.far, index) / pairs;
+  const streak = Math.max(0, at(moments.near, index) / pairs - Math.max(0, far));
   return {
     variance: second * (1 + Math.min(2, 12 / count)),
-    jumpUp: Math.max(skewJump, tailJump),
+    jumpUp: Math.max(skewJump, tailJump, gauge.scale === 'rate' ? MIN_RATE_JUMP : 0),
     jumpDown: Math.max(-skewJump, tailJump),
-    nearWander: Math.max(0, at(moments.near, index) / pairs - farWander),
-    farWander: farWander + MIN_WANDER[gauge.scale] ** 2,
+    clump: 1 + (STREAK_TASKS * streak) / second,
+    wander:
+      Math.min(
+        Math.max(MAX_WANDER ** 2, MAX_WANDER_SHARE * second),
+        Math.max(0, far - STREAK_IN_FAR * streak),
+      ) +
+      MIN_WANDER[gauge.scale] ** 2 +
+      unmet,
   };
 }
 
@@ -88,23 +103,17 @@ export function noisesOf(baseline: Baseline): Noise[] {
 }
 
 export function overallLevel({ all }: Baseline, index: number): number {
-  return per(at(all.sum, index), at(all.count, index));
+  return per(sumIn(all, index), countIn(all, index));
 }
 
 /** A customer's own mean, drawn toward that of all while it rests on few tasks. */
-export function levelOf(
-  baseline: Baseline,
-  customer: string,
-  index: number,
-  gauge: Gauge,
-  noise: Noise,
-): Level {
-  const tally = baseline.digest.customers.get(customer);
-  const count = tally ? at(tally.count, index) : 0;
+export function levelIn(baseline: Baseline, tally: Tally | undefined, index: number, noise: Noise): Level {
+  const gauge = GAUGES[index] as Gauge;
+  const count = tally ? countIn(tally, index) : 0;
   const overall = overallLevel(baseline, index);
   const prior = 1 / gauge.spread ** 2;
   const doubt = 1 / (count / noise.variance + prior);
-  const mean = ((tally ? at(tally.sum, index) : 0) / noise.variance + overall * prior) * doubt;
+  const mean = ((tally ? sumIn(tally, index) : 0) / noise.variance + overall * prior) * doubt;
   // Rare events vary more where they are more common.
   const scale = gauge.scale === 'log' || overall <= 0 ? 1 : Math.min(10, Math.max(1, mean / overall));
   return { mean, doubt: doubt * scale, variance: noise.variance * scale, count };
@@ -112,18 +121,18 @@ export function levelOf(
 
 /** The mean distance of some tasks from their customers' levels. */
 function residualsOf(baseline: Baseline, digest: Digest, noises: readonly Noise[]): Figures {
-  return GAUGES.map((gauge, index) => {
-    const noise = noises[index];
-    let count = 0;
-    let sum = 0;
-    for (const [customer, tally] of digest.customers) {
-      const level = noise && levelOf(baseline, customer, index, gauge, noise);
-      if (!level || level.count < 10) continue;
-      count += at(tally.count, index);
-      sum += at(tally.sum, index) - at(tally.count, index) * level.mean;
-    }
-    return per(sum, count);
-  });
+  const [counts, sums] = [zeros(), zeros()];
+  for (const [customer, tally] of digest.customers) {
+    const usual = baseline.digest.customers.get(customer);
+    noises.forEach((noise, index) => {
+      const level = levelIn(baseline, usual, index, noise);
+      if (level.count < 10) return;
+      bump(counts, index, countIn(tally, index));
+      bump(sums, index, sumIn(tally, index) - countIn(tally, index) * level.mean);
+    });
+  }
+  counts.forEach((count, index) => (sums[index] = per(at(sums, index), count)));
+  return sums;
 }
 
 /** Tasks from one half-hour of local time. */
@@ -143,8 +152,8 @@ export function learnHour(baseline: Baseline, { digest, local }: Lesson): Figure
 export function learn(baseline: Baseline, lesson: Lesson): void {
   const effects = learnHour(baseline, lesson);
   for (const tally of lesson.digest.customers.values()) {
-    effects.forEach((effect, index) => bump(tally.sum, index, -effect * at(tally.count, index)));
-    addTally(baseline.all, tally);
+    effects.forEach((effect, index) => addFigure(tally, index, 0, -effect * countIn(tally, index)));
+    addFigures(baseline.all, tally);
   }
   addDigest(baseline.digest, lesson.digest);
   baseline.from = Math.min(baseline.from, lesson.start);
@@ -158,7 +167,7 @@ function fade(baseline: Baseline): void {
   baseline.fadedAt = baseline.to;
   if (times >= 1) return;
   baseline.digest = addDigest(emptyDigest(), digest, times);
-  baseline.all = addTally(emptyTally(), baseline.all, times);
+  baseline.all = addFigures(emptyTally(), baseline.all, times);
   for (const [bucket, weight] of baseline.digest.costs)
     if (weight < 0.05) baseline.digest.costs.delete(bucket);
 }

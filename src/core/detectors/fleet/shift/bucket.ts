@@ -3,23 +3,13 @@ import type { Exemplar } from '../../../records/events.ts';
 import { DAY, floorTo } from '../../../records/time.ts';
 import { addProfile, addSlices, emptyProfile, type Profile } from '../../../rollup/profile.ts';
 import { addSums, totalCostOf } from '../../../rollup/sums.ts';
-import { type Baseline, type Lesson, levelOf, MIN_CLIP, type Noise } from './baseline.ts';
+import { type Baseline, type Lesson, levelIn, MIN_CLIP, type Noise, RATE_CLIP } from './baseline.ts';
 import { addCost, addDigest, emptyDigest, type Moments, tallyOf } from './digest.ts';
-import {
-  at,
-  bump,
-  COST,
-  FAILURE,
-  type Figures,
-  GAUGES,
-  OUTAGE,
-  TAIL,
-  TAIL_LENGTH,
-  TAIL_START,
-} from './gauges.ts';
+import { at, bump, COST, FAILURE, GAUGES, OUTAGE, TAIL, TAIL_LENGTH, TAIL_START } from './gauges.ts';
 import type { Trail } from './roster.ts';
 import type { Sample } from './sample.ts';
 import { type Allowance, allowanceAt, SLOTS_PER_DAY } from './seasons.ts';
+import { addCosts, addFigure, countIn } from './tally.ts';
 
 export interface Bucket extends Lesson {
   allowance: Allowance;
@@ -33,8 +23,14 @@ export interface Bucket extends Lesson {
 export const MAX_EXEMPLARS = 3;
 const NEAR_TASKS = 4;
 const FAR_TASKS = 40;
+/** In standard errors. */
+const ADRIFT = 2.25;
 /** The outage gauge counts failures that cost this many deviations less than usual. */
 const CHEAP = -0.5;
+/** However alike tasks are, one that costs a quarter more is not in the tail. */
+const MIN_DEVIATION = 0.2;
+/** In deviations. What grows with a task has the heavier tail. */
+const CLIPS = { wholly: 3, partly: 4, other: 4.5 };
 /** Neighbours merge while they hold no more than this part of what came after them. */
 const MERGE_RATIO = 0.7;
 
@@ -71,79 +67,94 @@ function clamp(value: number, low: number, high: number): number {
   return Math.min(high, Math.max(low, value));
 }
 
-function addResidual(moments: Moments, trail: Trail, index: number, residual: number, doubt: number): void {
-  const square = residual * residual;
+function addResidual(
+  moments: Moments,
+  trail: Trail,
+  index: number,
+  residual: number,
+  doubt: number,
+  noise: Noise,
+): void {
+  const seen = at(trail.count, index);
+  const far = at(trail.far, index);
+  // A change that goes unreported must not pass for noise, or it would hide itself and the next.
+  const isAdrift =
+    seen >= 2 * NEAR_TASKS &&
+    far ** 2 > ADRIFT ** 2 * (noise.wander + doubt + (noise.clump * noise.variance) / seen);
+  const own = isAdrift ? residual - far : residual;
+  const square = own * own;
   bump(moments.count, index, 1);
   bump(moments.second, index, square);
-  bump(moments.third, index, square * residual);
+  bump(moments.third, index, square * own);
   bump(moments.fourth, index, square * square);
-  const seen = at(trail.count, index);
-  if (seen >= 2 * NEAR_TASKS) {
+  if (seen >= 2 * NEAR_TASKS && !isAdrift) {
     // An error in the level is shared by neighbours too, and is no wander.
     bump(moments.pairs, index, 1);
     bump(moments.near, index, residual * at(trail.near, index) - doubt);
-    bump(moments.far, index, residual * at(trail.far, index) - doubt);
+    bump(moments.far, index, residual * far - doubt);
   }
   trail.count[index] = Math.min(FAR_TASKS, seen + 1);
   bump(trail.near, index, (residual - at(trail.near, index)) / Math.min(NEAR_TASKS, seen + 1));
   bump(trail.far, index, (residual - at(trail.far, index)) / Math.min(FAR_TASKS, seen + 1));
 }
 
-/** Adds a task under the name `customer`, and gives its residuals. Each is clipped, so one hard task moves little. */
+/** Adds a task under the name `customer`. Each figure is clipped, so one hard task moves little. */
 export function addSample(
   bucket: Bucket,
   sample: Sample,
   [customer, trail]: [string, Trail],
   baseline: Baseline,
   noises: readonly Noise[],
-): Figures {
+): void {
   const { digest, allowance } = bucket;
   const tally = tallyOf(digest, customer);
-  const figures = [...sample.figures];
+  const usual = baseline.digest.customers.get(customer);
+  const figures = sample.figures.slice();
   let isWild = false;
-  const residuals = GAUGES.map((gauge, index) => {
-    const noise = noises[index];
+  for (let index = 0; index < GAUGES.length; index++) {
+    const noise = noises[index] as Noise;
     let value = at(figures, index);
     if (index === OUTAGE && Number.isNaN(at(figures, COST)))
       value = sample.sums.outputTokens > 0 ? NaN : at(figures, FAILURE);
-    if (!noise || Number.isNaN(value)) return 0;
-    const level = levelOf(baseline, customer, index, gauge, noise);
+    if (Number.isNaN(value)) continue;
+    const level = levelIn(baseline, usual, index, noise);
     const deviation = Math.sqrt(level.variance + level.doubt);
     const expected = level.mean + at(allowance.centre, index);
     if (index === COST) {
-      const distance = (value - expected) / Math.max(0.1, deviation);
+      const distance = (value - expected) / Math.max(MIN_DEVIATION, deviation);
       isWild =
-        at(baseline.all.count, COST) > 0 &&
+        countIn(baseline.all, COST) > 0 &&
         value - expected > clamp(5 * deviation, Math.log(100), Math.log(1000));
-      figures[TAIL] = clamp(distance - TAIL_START, 0, TAIL_LENGTH);
+      const excess = (value - level.mean - at(allowance.high, COST)) / Math.max(MIN_DEVIATION, deviation);
+      figures[TAIL] = clamp(excess - TAIL_START, 0, TAIL_LENGTH);
       figures[OUTAGE] = at(figures, FAILURE) * Number(distance < CHEAP);
     }
-    if (gauge.scale === 'log' && at(baseline.all.count, index) > 0) {
-      const clip = clamp(3 * deviation, MIN_CLIP, 4);
+    if (GAUGES[index]?.scale === 'log' && countIn(baseline.all, index) > 0) {
+      const clip = clamp(CLIPS[GAUGES[index]?.sized ?? 'other'] * deviation, MIN_CLIP, 4);
       value = clamp(
         value,
         level.mean + at(allowance.low, index) - clip,
         level.mean + at(allowance.high, index) + clip,
       );
-    }
-    bump(tally.count, index, 1);
-    bump(tally.sum, index, value);
-    if (level.count >= 3 && !isWild) addResidual(digest.moments, trail, index, value - expected, level.doubt);
-    return value - expected;
-  });
+    } else if (GAUGES[index]?.scale === 'rate' && index !== TAIL)
+      value = Math.min(value, level.mean + RATE_CLIP);
+    addFigure(tally, index, 1, value);
+    if (level.count >= 3 && !isWild)
+      addResidual(digest.moments, trail, index, value - expected, level.doubt, noise);
+  }
 
   const duration = Math.max(0, sample.end - sample.start);
   digest.tasks += 1;
   digest.descendants += sample.descendants;
   digest.duration += duration;
   digest.durationSquared += duration ** 2;
-  addSums(isWild ? (bucket.wild ??= emptyProfile()).sums : tally.sums, sample.sums);
+  if (isWild) addSums((bucket.wild ??= emptyProfile()).sums, sample.sums);
+  else addCosts(tally, sample.sums);
   addSlices(isWild && bucket.wild ? bucket.wild.slices : digest.slices, sample.slices);
   addCost(digest, totalCostOf(sample.sums));
   if (sample.exemplar.cost_usd > (bucket.dearest[MAX_EXEMPLARS - 1]?.cost_usd ?? -1))
     bucket.dearest = dearestOf([...bucket.dearest, sample.exemplar]);
   if (at(figures, FAILURE) === 1) bucket.failure = sample.exemplar;
-  return residuals;
 }
 
 export function mergeBuckets(into: Bucket, next: Bucket): void {

@@ -1,14 +1,16 @@
 // The life of an episode: gauges join it, return one by one, or are accepted as the new baseline.
 import type { Cleared } from '../../../records/signals.ts';
-import { MINUTE } from '../../../records/time.ts';
+import { HOUR, MINUTE } from '../../../records/time.ts';
+import { per } from '../../../rollup/sums.ts';
 import { clearing } from '../member.ts';
 import { type Account, accountFor } from './account.ts';
-import { type Baseline, learnHour, seedBaseline } from './baseline.ts';
+import { type Baseline, learnHour, type Noise, seedBaseline } from './baseline.ts';
 import { Lens } from './evidence.ts';
-import { GAUGES } from './gauges.ts';
-import { isTooSoon, surgeSince } from './holds.ts';
+import { at, COST, GAUGES, TAIL, zeros } from './gauges.ts';
+import { isBorneOut, isTooSoon, rateBefore } from './holds.ts';
 import { emptyRoster } from './roster.ts';
-import { findRoutine, hasOverrun, isWithin, remember } from './routines.ts';
+import { findRoutine, isWithin, remember } from './routines.ts';
+import { screen } from './screen.ts';
 import { courseOf, findHit, minShift } from './search.ts';
 import { hasSeen } from './seasons.ts';
 import type { Episode, Standing, Watch } from './state.ts';
@@ -17,18 +19,22 @@ import { tell } from './tell.ts';
 /** A return must have lasted this long. */
 const MIN_RETURN = 3 * MINUTE;
 /** How long a signal may wait to learn whether one customer alone has changed. */
-const MAX_UNDECIDED = 3 * MINUTE;
+const MAX_UNDECIDED = 2 * MINUTE;
+const DEAR_HOUR = 0.2;
 const RETELL_AFTER = MINUTE;
 
-/** For each gauge, whether any new task lay above its level, and whether any lay below. */
-export interface Stirred {
-  up: boolean[];
-  down: boolean[];
-}
-
-function findNew({ recent, members }: Watch, baseline: Baseline, stirred: Stirred): Standing[] {
+function findNew({ recent, members }: Watch, baseline: Baseline, noises: readonly Noise[]): Standing[] {
   const { buckets, episode, pending, clock } = recent;
   const found: Standing[] = [];
+  const [bars, leasts] = [zeros(), zeros()];
+  GAUGES.forEach((gauge, index) => {
+    const settings = members[index]?.settings;
+    bars[index] = settings?.threshold ?? Infinity;
+    leasts[index] = settings ? minShift(gauge, settings) : Infinity;
+  });
+  const { up, down } = screen(baseline, noises, buckets, bars, leasts);
+  if ((up | down) === 0 && pending.size === 0) return found;
+  const pause = per(MINUTE, rateBefore(buckets, clock, baseline));
   GAUGES.forEach((gauge, index) => {
     const settings = members[index]?.settings;
     if (!settings || episode?.standing.has(index)) return;
@@ -37,15 +43,13 @@ function findNew({ recent, members }: Watch, baseline: Baseline, stirred: Stirre
     const waitingSince = pending.get(index);
     pending.delete(index);
     for (const direction of gauge.twoSided ? ([1, -1] as const) : ([1] as const)) {
-      // A score cannot rise on tasks that all point the other way.
-      if (waitingSince === undefined && !(direction > 0 ? stirred.up : stirred.down)[index]) continue;
-      const hit = findHit(
-        new Lens(baseline, index, direction),
-        window,
-        settings,
-        baseline.digest.customers.size,
-      );
-      if (!hit) continue;
+      if (((direction > 0 ? up : down) & (1 << index)) === 0) continue;
+      const hit = findHit(new Lens(baseline, index, direction), window, settings, {
+        customers: baseline.digest.customers.size,
+        pause,
+        debut: recent.debut?.at,
+      });
+      if (!hit || !isBorneOut(index, hit, window, baseline)) continue;
       pending.set(index, waitingSince ?? clock);
       if (
         clock - (waitingSince ?? clock) < settings.for ||
@@ -59,7 +63,7 @@ function findNew({ recent, members }: Watch, baseline: Baseline, stirred: Stirre
   });
   // Harm leads good news, and lost completions lead all.
   const urgency = ({ index, direction }: Standing): number =>
-    direction + Number(GAUGES[index]?.factor === 'completion');
+    direction + Number(GAUGES[index]?.factor === 'completion') - Number(index === TAIL) / 2;
   return found.sort((a, b) => urgency(b) - urgency(a) || b.score - a.score);
 }
 
@@ -70,6 +74,11 @@ function open(
   account: Account,
 ): Episode {
   const local = localOf(lead.from);
+  const isNewHour = !recent.isRelearning && !hasSeen(baseline.seasons, localOf(recent.clock) + 30 * MINUTE);
+  const isDearHour = recent.buckets.some(
+    ({ start, allowance }) => start >= lead.from && at(allowance.high, COST) > DEAR_HOUR,
+  );
+  const rate = rateBefore(recent.buckets, lead.from, baseline);
   const isPlain = account.causes.every(({ dimension }) => dimension === 'customer');
   const hasVersion = account.causes.some(({ dimension }) => dimension === 'version');
   return {
@@ -77,16 +86,19 @@ function open(
     openedAt: now,
     toldAt: -Infinity,
     lead: { ...lead },
+    mayNarrow: true,
     standing: new Map(),
     returned: new Map(),
     pastExcessUsd: 0,
-    shifts: hasVersion ? undefined : new Map(),
-    routine: findRoutine(recent.routines, local, lead.index, lead.direction * lead.shift),
-    isFirstRun:
-      isPlain &&
-      !recent.isRelearning &&
-      !hasSeen(baseline.seasons, local + 30 * MINUTE) &&
-      surgeSince(recent.buckets, lead.from, recent.clock) >= 1.8,
+    likeness: hasVersion ? undefined : { cost: 0, gauges: 0 },
+    routine: findRoutine(recent.routines, local, localOf(recent.clock)),
+    batch:
+      isPlain && (isNewHour || isDearHour)
+        ? {
+            rateBefore: isNewHour ? Math.min(rate, rateBefore([], lead.from, baseline)) : rate,
+            isRush: false,
+          }
+        : undefined,
   };
 }
 
@@ -95,10 +107,11 @@ function join(episode: Episode, standing: Standing): void {
   const lead = episode.standing.get(episode.lead.index);
   const isFault = GAUGES[index]?.fault === true;
   episode.standing.set(index, standing);
-  if (isFault) episode.shifts = undefined;
-  if (!GAUGES[index]?.sized) episode.isFirstRun = false;
-  const isWorse =
-    direction > 0 && lead && (lead.severity === 'info' || (isFault && from > lead.from + 30 * MINUTE));
+  if (isFault) episode.likeness = undefined;
+  if (!GAUGES[index]?.sized) episode.batch = undefined;
+  // The tail says least of what has changed, and a factor that moves much later is another change.
+  const isLater = lead && GAUGES[index]?.sized !== 'wholly' && from > lead.from + 30 * MINUTE;
+  const isWorse = direction > 0 && lead && (lead.severity === 'info' || lead.index === TAIL || isLater);
   if (!lead || isWorse) {
     episode.lead = { ...standing };
     episode.pastExcessUsd = 0;
@@ -133,8 +146,11 @@ function follow(watch: Watch, baseline: Baseline, episode: Episode): boolean {
       settings &&
       courseOf(lens, since(standing.from), standing, minShift(lens.gauge, settings), clock - MIN_RETURN);
     // A gauge that moved less than the lead would take longer to prove its return.
+    const isSparse = index === TAIL && GAUGES[episode.lead.index]?.sized === 'wholly';
     const followsLead =
-      leadReturn !== undefined && lens.weighOf(lens.sweep(since(leadReturn)), customer).score < 3;
+      leadReturn !== undefined &&
+      !isSparse &&
+      lens.weighOf(lens.sweep(since(leadReturn)), customer).score < 3;
     if (course?.state === 'back' || followsLead) {
       if (course?.state === 'back' && index === episode.lead.index) leadReturn = course.from;
       episode.returned.set(index, clock);
@@ -155,9 +171,14 @@ function follow(watch: Watch, baseline: Baseline, episode: Episode): boolean {
 
 function close(watch: Watch, baseline: Baseline, episode: Episode): void {
   const { recent } = watch;
-  const { onset, shifts, routine } = episode;
-  if (shifts) {
-    const seen = { local: watch.localOf(onset), length: recent.clock - onset, shifts, times: 1 };
+  const { onset, likeness, routine } = episode;
+  if (likeness) {
+    const seen = {
+      local: watch.localOf(onset),
+      length: recent.clock - onset,
+      isSure: episode.batch?.isRush === true,
+      ...likeness,
+    };
     recent.routines = remember(recent.routines, seen, routine);
   }
   for (const bucket of recent.buckets) if (routine && bucket.start >= onset) learnHour(baseline, bucket);
@@ -168,24 +189,36 @@ function close(watch: Watch, baseline: Baseline, episode: Episode): void {
   recent.episode = undefined;
 }
 
+function compareWithRoutine({ recent }: Watch, baseline: Baseline, episode: Episode): void {
+  const { likeness, routine, standing, onset } = episode;
+  if (!likeness) {
+    episode.routine = undefined;
+    return;
+  }
+  const lens = new Lens(baseline, COST, 1);
+  const cost = lens.weigh(lens.sweep(recent.buckets.filter(({ start }) => start >= onset)));
+  if (Math.abs(cost.shift) > Math.abs(likeness.cost)) likeness.cost = cost.shift;
+  const strongest = Math.max(...[...standing.values()].map(({ score }) => score));
+  for (const { index, score } of standing.values())
+    if (GAUGES[index]?.sized !== 'wholly' && score >= strongest) likeness.gauges |= 1 << index;
+  if (routine && !isWithin(routine, likeness.gauges, cost, recent.clock - onset)) episode.routine = undefined;
+}
+
 /** Judges the agent after new tasks. */
-export function judge(watch: Watch, baseline: Baseline, stirred: Stirred): void {
+export function judge(watch: Watch, baseline: Baseline, noises: readonly Noise[]): void {
   const { recent } = watch;
   const isLeadStanding = recent.episode ? follow(watch, baseline, recent.episode) : false;
   if (recent.episode?.standing.size === 0) return close(watch, baseline, recent.episode);
 
-  const found = findNew(watch, baseline, stirred);
+  const found = findNew(watch, baseline, noises);
   const [first] = found;
   if (first && !recent.episode) {
     const account = accountFor(baseline, recent.buckets, first);
     const waited = recent.clock - Math.min(...recent.pending.values());
-    if (
-      account.isUndecided &&
-      account.causes.length === 0 &&
-      !GAUGES[first.index]?.fault &&
-      waited < MAX_UNDECIDED
-    )
-      return;
+    // It is worth the wait only if the other customers will have ended a few tasks by then.
+    const others =
+      account.undecidedShare * rateBefore(recent.buckets, first.from, baseline) * (MAX_UNDECIDED / MINUTE);
+    if (others >= 3 && waited < MAX_UNDECIDED) return;
     recent.episode = open(watch, baseline, first, account);
   }
   const { episode } = recent;
@@ -195,22 +228,25 @@ export function judge(watch: Watch, baseline: Baseline, stirred: Stirred): void 
     join(episode, standing);
   }
 
-  for (const { index, direction, shift } of episode.standing.values())
-    if (shift > Math.abs(episode.shifts?.get(index) ?? 0)) episode.shifts?.set(index, direction * shift);
-  const lead = episode.standing.get(episode.lead.index);
-  const { routine } = episode;
-  const isUnusual =
-    routine &&
-    lead &&
-    routine.shifts.has(lead.index) &&
-    !isWithin(routine, lead.index, lead.direction * lead.shift);
-  if (routine && (!episode.shifts || isUnusual || hasOverrun(routine, recent.clock - episode.onset)))
-    episode.routine = undefined;
+  compareWithRoutine(watch, baseline, episode);
   if (episode.routine) return;
 
   const isUntold = [...episode.standing.values()].some(({ severity }) => !severity);
   if (isUntold || (isLeadStanding && recent.clock - episode.toldAt >= RETELL_AFTER))
     tell(watch, baseline, episode);
+}
+
+/** Good news that has outlasted the whole history says that the history was the exception. */
+export function hasOutlasted({ recent: { episode, clock }, baseline }: Watch): boolean {
+  if (
+    !episode ||
+    !baseline ||
+    [...episode.standing.values()].some(({ severity }) => severity && severity !== 'info')
+  )
+    return false;
+  return (
+    episode.lead.direction < 0 && clock - episode.onset > Math.max(2 * HOUR, baseline.to - baseline.from)
+  );
 }
 
 /** Ends an episode that has not recovered. An accepted change is learned afresh from the tasks that follow. */
@@ -219,7 +255,7 @@ export function endEpisode(watch: Watch, reason: 'accepted' | 'expired'): void {
   const { episode } = recent;
   if (!episode || !baseline) return;
   for (const standing of episode.standing.values()) clear(watch, episode, standing, reason);
-  episode.shifts = episode.routine = undefined;
+  episode.likeness = episode.routine = undefined;
   close(watch, baseline, episode);
   if (reason === 'expired') return;
   Object.assign(recent, { isReady: false, isRelearning: true, buckets: [], roster: emptyRoster() });

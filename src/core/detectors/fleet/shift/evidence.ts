@@ -1,7 +1,9 @@
 // Scores how far the latest tasks lie from the baseline, over every window that the buckets allow.
-import { type Baseline, type Level, levelOf, type Noise, noiseOf } from './baseline.ts';
+import { per } from '../../../rollup/sums.ts';
+import { type Baseline, type Level, levelIn, type Noise, noiseOf, overallLevel } from './baseline.ts';
 import type { Bucket } from './bucket.ts';
-import { at, type Gauge, GAUGES } from './gauges.ts';
+import { at, FAILURE, type Gauge, GAUGES, OUTAGE } from './gauges.ts';
+import { countIn, sumIn } from './tally.ts';
 
 export type Direction = 1 | -1;
 
@@ -24,8 +26,6 @@ export interface Evidence {
 }
 
 const NO_EVIDENCE: Evidence = { tasks: 0, shift: 0, error: Infinity, score: 0 };
-/** Near wander averages out over more tasks than this. */
-const NEAR_SPAN = 8;
 
 /** How unlikely one task makes a mean of `shift`, for noise made of rare jumps: Bennett's bound. */
 function surpriseOfJumps(shift: number, variance: number, jump: number): number {
@@ -47,6 +47,8 @@ export class Lens {
   readonly noise: Noise;
   readonly #baseline: Baseline;
   readonly #index: number;
+  /** Cheap tasks come in streaks, so a cheap failure is taken to be nearly as likely as any. */
+  readonly #floor: number;
   readonly #direction: Direction;
 
   constructor(baseline: Baseline, index: number, direction: Direction) {
@@ -56,6 +58,7 @@ export class Lens {
     this.noise = noiseOf(baseline, index, gauge);
     this.#baseline = baseline;
     this.#index = index;
+    this.#floor = index === OUTAGE ? 0.4 * overallLevel(baseline, FAILURE) : 0;
     this.#direction = direction;
   }
 
@@ -69,15 +72,14 @@ export class Lens {
       if (!bucket) continue;
       const excused = at(this.#direction > 0 ? bucket.allowance.high : bucket.allowance.low, index);
       for (const [customer, tally] of bucket.digest.customers) {
-        const tasks = at(tally.count, index);
+        const tasks = countIn(tally, index);
         if (tasks === 0) continue;
         let part = byCustomer.get(customer);
         if (!part) {
-          const { mean, doubt, variance, count } = levelOf(
+          const { mean, doubt, variance, count } = levelIn(
             this.#baseline,
-            customer,
+            this.#baseline.digest.customers.get(customer),
             index,
-            this.gauge,
             this.noise,
           );
           part = { mean, doubt, variance, count, customer, tasks: 0, residual: 0 };
@@ -85,7 +87,7 @@ export class Lens {
           parts.push(part);
         }
         part.tasks += tasks;
-        part.residual += this.#direction * (at(tally.sum, index) - tasks * (part.mean + excused));
+        part.residual += this.#direction * (sumIn(tally, index) - tasks * (part.mean + excused));
       }
       visit?.(bucket, parts);
     }
@@ -106,16 +108,28 @@ export class Lens {
     if (tasks === 0) return NO_EVIDENCE;
     shift /= precision;
     variance /= precision;
-    const { farWander, nearWander, jumpUp, jumpDown } = this.noise;
-    const wander = farWander + nearWander * Math.min(1, NEAR_SPAN / tasks);
-    const error = Math.sqrt(1 / precision + wander);
+    const { clump, wander, jumpUp, jumpDown } = this.noise;
+    const error = Math.sqrt(clump / precision + wander);
     if (shift < 2 * error) return { tasks, shift, error, score: shift / error };
     const surprise =
       this.gauge.scale === 'flag'
-        ? surpriseOfFlags(shift, Math.min(0.999, Math.max(level / precision, this.noise.variance)))
+        ? surpriseOfFlags(
+            shift,
+            Math.min(0.999, Math.max(level / precision, this.noise.variance, this.#floor)),
+          )
         : surpriseOfJumps(shift, variance, this.#direction > 0 ? jumpUp : jumpDown);
-    const sampling = shift ** 2 / (2 * Math.max(1e-12, surprise) * variance * precision);
+    const sampling = (clump * shift ** 2) / (2 * Math.max(1e-12, surprise) * variance * precision);
     return { tasks, shift, error, score: shift / Math.sqrt(sampling + wander) };
+  }
+
+  /** The variance of the residuals in some buckets, around their own mean. */
+  scatterOf(buckets: readonly Bucket[]): number {
+    let [count, second] = [0, 0];
+    for (const { digest } of buckets) {
+      count += at(digest.moments.count, this.#index);
+      second += at(digest.moments.second, this.#index);
+    }
+    return per(second, count) - this.weigh(this.sweep(buckets)).shift ** 2;
   }
 
   /** The evidence of one customer, or with none named of all. */

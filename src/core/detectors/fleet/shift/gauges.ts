@@ -22,8 +22,8 @@ export interface Gauge {
   twoSided?: true;
   /** It counts faults, which no hour of the day excuses. */
   fault?: true;
-  /** It grows with the length of a task. */
-  sized?: true;
+  /** It grows with the length of a task: as that length itself, or in part. */
+  sized?: 'wholly' | 'partly';
   /** The metric falls when the gauge rises. */
   inverse?: true;
 }
@@ -41,7 +41,7 @@ export const GAUGES: readonly Gauge[] = [
     spread: 1.2,
     factor: undefined,
     twoSided: true,
-    sized: true,
+    sized: 'wholly',
   },
   {
     id: 'mad/calls',
@@ -50,7 +50,7 @@ export const GAUGES: readonly Gauge[] = [
     spread: 1,
     factor: 'calls',
     twoSided: true,
-    sized: true,
+    sized: 'wholly',
   },
   {
     id: 'mad/input',
@@ -59,7 +59,7 @@ export const GAUGES: readonly Gauge[] = [
     spread: 1,
     factor: 'input',
     twoSided: true,
-    sized: true,
+    sized: 'partly',
   },
   {
     id: 'mad/output',
@@ -79,7 +79,7 @@ export const GAUGES: readonly Gauge[] = [
     inverse: true,
   },
   { id: 'mad/price', metric: 'price_per_mtok', scale: 'log', spread: 1.2, factor: 'price', twoSided: true },
-  { id: 'mad/fan_out', metric: 'descendants', scale: 'log', spread: 0.7, factor: 'calls', sized: true },
+  { id: 'mad/fan_out', metric: 'descendants', scale: 'log', spread: 0.7, factor: 'calls', sized: 'partly' },
   {
     id: 'percentile/task_cost',
     metric: 'task_cost_p95',
@@ -87,7 +87,7 @@ export const GAUGES: readonly Gauge[] = [
     spread: 0.5,
     reach: TAIL_LENGTH,
     factor: undefined,
-    sized: true,
+    sized: 'wholly',
   },
   {
     id: 'rate/completion',
@@ -136,12 +136,27 @@ export const OUTAGE = positionOf('rate/outage');
 /** One figure for each gauge. */
 export type Figures = number[];
 
-export function zeros(): Figures {
-  return GAUGES.map(() => 0);
+/** Zeros that V8 holds as doubles from the start, so that all figures are read and written by one fast path. */
+export function doubles(length: number): number[] {
+  const list: number[] = [];
+  while (list.length < length) list.push(0.5);
+  return list.fill(0);
 }
 
-export function at(figures: Readonly<ArrayLike<number>>, index: number): number {
-  return figures[index] ?? 0;
+const ZEROS = doubles(GAUGES.length);
+
+export function zeros(): Figures {
+  return ZEROS.slice();
+}
+
+/** Adds `times` × `from` to `into`. */
+export function addFigures(into: Figures, from: Figures, times = 1): Figures {
+  for (let index = 0; index < from.length; index++) bump(into, index, at(from, index) * times);
+  return into;
+}
+
+export function at(figures: readonly number[], index: number): number {
+  return figures[index] as number;
 }
 
 export function bump(figures: Figures, index: number, amount: number): void {

@@ -1,13 +1,18 @@
 // Reasons to wait before a score past its threshold is believed.
 import { MINUTE } from '../../../records/time.ts';
-import { per } from '../../../rollup/sums.ts';
+import { per, totalCostOf } from '../../../rollup/sums.ts';
+import { digestOf } from './account.ts';
 import type { Baseline } from './baseline.ts';
 import type { Bucket } from './bucket.ts';
-import type { Direction } from './evidence.ts';
-import type { Gauge } from './gauges.ts';
+import { type Direction, Lens } from './evidence.ts';
+import { FAILURE, type Gauge, OUTAGE, TAIL } from './gauges.ts';
+import { compareSums } from './readings.ts';
+import type { Hit } from './search.ts';
 
 /** A fall is seldom urgent, and the tasks that end first in a rush are the short ones. */
 const MIN_FALL = 10 * MINUTE;
+const RUSH = 1.5;
+const MIN_TAIL_GROWTH = 1.25;
 
 /** Tasks a minute from `from` up to `to`, taking each bucket's tasks as spread evenly. */
 function rateBetween(buckets: readonly Bucket[], from: number, to: number): number {
@@ -19,11 +24,36 @@ function rateBetween(buckets: readonly Bucket[], from: number, to: number): numb
   return per(tasks * MINUTE, to - from);
 }
 
-/** The rate of tasks since `from` over that of the hour before. */
-export function surgeSince(buckets: readonly Bucket[], from: number, clock: number): number {
-  const earliest = Math.max(buckets[0]?.start ?? from, from - 60 * MINUTE);
-  const before = rateBetween(buckets, earliest, from);
-  return per(rateBetween(buckets, from, Math.max(clock + 1, from + MINUTE)), before) || 1;
+/** Tasks a minute in the hour before `time`, or over the whole history where the buckets hold little of it. */
+export function rateBefore(buckets: readonly Bucket[], time: number, baseline: Baseline): number {
+  const earliest = Math.max(buckets[0]?.start ?? time, time - 60 * MINUTE);
+  return time - earliest >= 30 * MINUTE
+    ? rateBetween(buckets, earliest, time)
+    : per(baseline.digest.tasks * MINUTE, baseline.to - baseline.from);
+}
+
+/** Whether tasks have come markedly faster since `from` than `usual`, in tasks a minute. */
+export function isRush(buckets: readonly Bucket[], from: number, clock: number, usual: number): boolean {
+  const start = Math.max(from, buckets[0]?.start ?? from);
+  const minutes = Math.max(2, (clock + 1 - start) / MINUTE);
+  const [tasks, expected] = [
+    rateBetween(buckets, start, start + minutes * MINUTE) * minutes,
+    usual * minutes,
+  ];
+  return tasks >= Math.max(RUSH * expected, expected + 2.5 * Math.sqrt(expected));
+}
+
+/** The tail and the outage are measured against the usual cost, so they also move when only that is a little off. */
+export function isBorneOut(index: number, hit: Hit, buckets: readonly Bucket[], baseline: Baseline): boolean {
+  if (index !== TAIL && index !== OUTAGE) return true;
+  const window = buckets.filter(({ start }) => start >= hit.from);
+  if (index === OUTAGE) {
+    const lens = new Lens(baseline, FAILURE, 1);
+    const { shift, score } = lens.weighOf(lens.sweep(window), hit.customer);
+    return shift > 0.7 * hit.shift && score > 2.5;
+  }
+  const { before, after } = compareSums(baseline, digestOf(window), hit.customer);
+  return window.some(({ wild }) => wild) || totalCostOf(after) > MIN_TAIL_GROWTH * totalCostOf(before);
 }
 
 /** Whether a window is too short to tell a change in tasks from a change in which tasks have ended. */

@@ -3,8 +3,9 @@ import { toUsd } from '../../../records/money.ts';
 import { costPerCompleted, factorValue } from '../../../rollup/factors.ts';
 import { addSums, type CostSums, emptySums, per } from '../../../rollup/sums.ts';
 import type { Baseline } from './baseline.ts';
-import { costQuantile, type Digest, sumsOfAll } from './digest.ts';
-import { at, type Gauge, GAUGES } from './gauges.ts';
+import { costQuantile, type Digest, tallyOfAll } from './digest.ts';
+import { type Gauge, GAUGES } from './gauges.ts';
+import { costsIn, countIn, sumIn } from './tally.ts';
 
 /** The tasks of a window, or what the baseline would have made of as many. */
 export interface Side {
@@ -24,16 +25,19 @@ export function compareSums(
   only?: string,
 ): { before: CostSums; after: CostSums } {
   const [before, after, unknown] = [emptySums(), emptySums(), emptySums()];
-  for (const [customer, { sums }] of window.customers) {
+  for (const [customer, tally] of window.customers) {
     if (only !== undefined && customer !== only) continue;
+    const sums = costsIn(tally);
     addSums(after, sums);
-    const usual = baseline.digest.customers.get(customer)?.sums;
+    const known = baseline.digest.customers.get(customer);
+    const usual = known && costsIn(known);
     if (usual && usual.tasks >= MIN_OWN_TASKS) addSums(before, usual, sums.tasks / usual.tasks);
     else addSums(unknown, sums);
   }
+  const all = costsIn(baseline.all);
   if (unknown.tasks <= before.tasks) addSums(before, unknown);
-  else addSums(before, baseline.all.sums, per(unknown.tasks, baseline.all.sums.tasks));
-  return { before: before.tasks > 0 ? before : sumsOfAll(baseline.digest), after };
+  else addSums(before, all, per(unknown.tasks, all.tasks));
+  return { before: before.tasks > 0 ? before : all, after };
 }
 
 function errorRate({ slices }: Digest, dimension: string): number {
@@ -46,14 +50,10 @@ function errorRate({ slices }: Digest, dimension: string): number {
   return per(errors, runs);
 }
 
-function meanOf({ customers }: Digest, gauge: Gauge): number {
+function meanOf(digest: Digest, gauge: Gauge): number {
   const index = GAUGES.indexOf(gauge);
-  let [count, sum] = [0, 0];
-  for (const tally of customers.values()) {
-    count += at(tally.count, index);
-    sum += at(tally.sum, index);
-  }
-  return per(sum, count);
+  const all = tallyOfAll(digest);
+  return per(sumIn(all, index), countIn(all, index));
 }
 
 /** A figure for each completed task has no value where none completed. */

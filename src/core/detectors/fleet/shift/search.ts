@@ -1,5 +1,6 @@
 // Finds the window, and the customer, in which a gauge has moved most, and tells when it is back.
 import { OTHER } from '../../../records/dimensions.ts';
+import { MINUTE } from '../../../records/time.ts';
 import type { ShiftSettings } from '../settings.ts';
 import type { Bucket } from './bucket.ts';
 import type { Evidence, Lens, Part } from './evidence.ts';
@@ -12,7 +13,19 @@ export interface Hit extends Evidence {
   customer: string | undefined;
 }
 
-const MIN_TASKS = 3;
+const MIN_TASKS = 2;
+/** The tasks that show a return. A tail is a few tasks in many, so its absence takes more to see. */
+const [RETURN_TASKS, TAIL_RETURN_TASKS] = [8, 40];
+/** The threshold is for a window of this length. A week has fewer long ones, so their bar is lower, and the reverse. */
+const PLAIN_WINDOW = 5 * MINUTE;
+/** The most that length changes the square of the threshold, as a part of it. */
+const MAX_EASE = 0.2;
+/** The same for the one window that begins with a new version, model or sub-agent. */
+const DEBUT_EASE = 0.36;
+/** A run of flags is as likely as its score says, where other scores overstate their chance. */
+const FLAG_HANDICAP = 3;
+/** A tail is a few tasks in many. */
+const MIN_TAIL_TASKS = 12;
 /** The history that a customer needs before it is judged alone. */
 const MIN_OWN_TASKS = 10;
 
@@ -22,8 +35,17 @@ export function minShift(gauge: Gauge, { min_change }: ShiftSettings): number {
 
 function isNameable(part: Part): boolean {
   return (
-    part.count >= MIN_OWN_TASKS && part.tasks >= MIN_TASKS && part.customer !== '' && part.customer !== OTHER
+    part.count >= MIN_OWN_TASKS && part.tasks > MIN_TASKS && part.customer !== '' && part.customer !== OTHER
   );
+}
+
+/** What decides how many chances an agent has to pass a threshold by luck. */
+export interface Chances {
+  customers: number;
+  /** The usual time between tasks. */
+  pause: number;
+  /** The start of the bucket with which a new version, model or sub-agent came. */
+  debut: number | undefined;
 }
 
 /** The window with the highest score past the threshold. One customer of many must clear a higher bar. */
@@ -31,23 +53,36 @@ export function findHit(
   lens: Lens,
   buckets: readonly Bucket[],
   settings: ShiftSettings,
-  customers: number,
+  { customers, pause, debut }: Chances,
 ): Hit | undefined {
+  const { scale, reach, sized } = lens.gauge;
   const least = minShift(lens.gauge, settings);
-  const handicap = 2 * Math.log(Math.max(1, customers));
+  const fewest = reach ? MIN_TAIL_TASKS : MIN_TASKS;
+  const full = settings.threshold ** 2;
+  const easeOf = (tasks: number, from: number): number => {
+    if (from === debut && scale === 'log' && sized !== 'wholly') return DEBUT_EASE * full;
+    const ease = Math.max(
+      -MAX_EASE * full,
+      Math.min(reach ? 0 : MAX_EASE * full, 2 * Math.log((tasks * pause) / PLAIN_WINDOW)),
+    );
+    return scale === 'flag' ? ease - FLAG_HANDICAP : ease;
+  };
   let best: Hit | undefined;
-  let bar = settings.threshold ** 2;
-  const consider = (evidence: Evidence, from: number, customer: string | undefined): void => {
-    const strength = evidence.score ** 2 - (customer === undefined ? 0 : handicap);
-    if (evidence.tasks < MIN_TASKS || evidence.shift < least || strength <= bar) return;
+  let bar = full;
+  const consider = (evidence: Evidence, from: number, customer: string | undefined, tasks: number): void => {
+    if (evidence.tasks < fewest || evidence.shift < least) return;
+    const handicap = customer === undefined ? 0 : 2 * Math.log(Math.max(1, customers));
+    const strength = evidence.score ** 2 + easeOf(tasks, from) - handicap;
+    if (strength <= bar) return;
     bar = strength;
     best = { ...evidence, from, customer };
   };
   lens.sweep(buckets, (first, parts) => {
-    consider(lens.weigh(parts), first.start, undefined);
+    const all = lens.weigh(parts);
+    consider(all, first.start, undefined, all.tasks);
     for (const part of parts)
       if (part.residual >= least * part.tasks && isNameable(part))
-        consider(lens.weigh([part]), first.start, part.customer);
+        consider(lens.weigh([part]), first.start, part.customer, all.tasks);
   });
   return best;
 }
@@ -82,6 +117,9 @@ export type Course =
   /** It takes nearly as much evidence to be back as it took to fire, so that an anomaly does not flap. */
   | { state: 'back'; from: number };
 
+/** A customer that stays away this long can show no return. */
+const MAX_ABSENCE = 180 * MINUTE;
+
 /** Follows a shift through the buckets since it began. A return must have begun by `settled`. */
 export function courseOf(
   lens: Lens,
@@ -91,16 +129,20 @@ export function courseOf(
   settled: number,
 ): Course & { whole: Evidence } {
   let course: Course = { state: 'standing' };
+  const enough = lens.gauge.reach ? TAIL_RETURN_TASKS : RETURN_TASKS;
+  // A change that only some tasks have makes them vary more, and a few plain ones in a row are then no return.
+  const extra = Math.max(0, lens.scatterOf(buckets) - lens.noise.variance);
   const parts = lens.sweep(buckets, (first, sofar) => {
     const latest = lens.weighOf(sofar, customer);
     if (course.state === 'back' || latest.tasks === 0) return;
     if (latest.shift > Math.min(shift / 2, Math.max(least / 2, latest.error))) return;
-    const fall = (shift - latest.shift) / latest.error;
-    const isSure =
-      (fall > 4 && latest.tasks >= 2 * MIN_TASKS) || (first === buckets[0] && latest.tasks >= 30);
+    const fall = (shift - latest.shift) / Math.sqrt(latest.error ** 2 + extra / latest.tasks);
+    const isSure = latest.tasks >= enough && (fall > 4 || (first === buckets[0] && latest.tasks >= 30));
     if (isSure && first.start <= settled) course = { state: 'back', from: first.start };
     else if (fall > 2) course = { state: 'easing' };
   });
   const whole = lens.weighOf(parts, customer);
-  return { ...(whole.tasks === 0 ? { state: 'unseen' } : course), whole };
+  const lastSeen = buckets.findLast(({ digest }) => customer === undefined || digest.customers.has(customer));
+  const isGone = whole.tasks === 0 || (lastSeen?.end ?? 0) < settled - MAX_ABSENCE;
+  return { ...(isGone ? { state: 'unseen' } : course), whole };
 }

@@ -13,7 +13,7 @@ export interface Seasons {
 /** The part of a gauge's noise that decides whether an effect is real. */
 interface Scatter {
   variance: number;
-  farWander: number;
+  wander: number;
 }
 
 /** What the hour adds to each gauge: the best guess, and the least and most that would be no surprise. */
@@ -30,12 +30,14 @@ const KEPT_EACH_DAY = 0.8;
 /** A slot seen on fewer days may hold a one-off, so its effect excuses a change and demands none. */
 const SURE_DAYS = 3;
 
+const read = (cells: Float32Array, index: number): number => cells[index] as number;
+
 /** An effect that could be chance is shrunk to nothing. */
 function effectOf(cells: Float32Array, slot: number, index: number, noise: Scatter | undefined): number {
-  const tasks = at(cells, slot * WIDTH + TASKS);
-  const mean = at(cells, slot * WIDTH + MEANS + index);
+  const tasks = read(cells, slot * WIDTH + TASKS);
+  const mean = read(cells, slot * WIDTH + MEANS + index);
   if (!noise || index >= SEASONAL || tasks === 0 || mean === 0) return 0;
-  const doubt = noise.variance / tasks + noise.farWander / Math.min(9, at(cells, slot * WIDTH + DAYS));
+  const doubt = noise.variance / tasks + noise.wander / Math.min(9, read(cells, slot * WIDTH + DAYS));
   const chance = (6 * doubt) / mean ** 2;
   return mean * Math.max(0, 1 - chance ** 2);
 }
@@ -53,18 +55,20 @@ export function learnSeason(
   const slot = slotOf(local, SLOTS_PER_DAY);
   const cell = cells.subarray(slot * WIDTH, (slot + 1) * WIDTH);
   const day = Math.floor(local / DAY);
-  if (at(cell, LAST_DAY) !== day) cell.set([at(cell, TASKS) * KEPT_EACH_DAY, at(cell, DAYS) + 1, day]);
-  cell[TASKS] = at(cell, TASKS) + tasks;
+  if (read(cell, LAST_DAY) !== day) cell.set([read(cell, TASKS) * KEPT_EACH_DAY, read(cell, DAYS) + 1, day]);
+  cell[TASKS] = read(cell, TASKS) + tasks;
   for (let index = 0; index < SEASONAL; index++) {
-    const mean = at(cell, MEANS + index);
-    cell[MEANS + index] = mean + ((at(residuals, index) - mean) * tasks) / at(cell, TASKS);
+    const mean = read(cell, MEANS + index);
+    cell[MEANS + index] = mean + ((at(residuals, index) - mean) * tasks) / read(cell, TASKS);
   }
-  return GAUGES.map((_, index) => effectOf(cells, slot, index, noises[index]));
+  const effects = zeros();
+  for (let index = 0; index < SEASONAL; index++) effects[index] = effectOf(cells, slot, index, noises[index]);
+  return effects;
 }
 
 export function hasSeen({ cells }: Seasons, local: number): boolean {
   const slot = slotOf(local, SLOTS_PER_DAY);
-  return [slot, twinOf(slot, SLOTS_PER_DAY)].some((one) => cells && at(cells, one * WIDTH + DAYS) > 0);
+  return [slot, twinOf(slot, SLOTS_PER_DAY)].some((one) => cells && read(cells, one * WIDTH + DAYS) > 0);
 }
 
 /** It spans the neighbouring slots, since a batch starts a little early or late and seldom on the half-hour. */
@@ -74,11 +78,11 @@ export function allowanceAt({ cells }: Seasons, local: number, noises: readonly 
   const step = DAY / SLOTS_PER_DAY;
   const own = slotOf(local, SLOTS_PER_DAY);
   const near = [own, slotOf(local - step, SLOTS_PER_DAY), slotOf(local + step, SLOTS_PER_DAY)];
-  const days = at(cells, own * WIDTH + DAYS);
+  const days = read(cells, own * WIDTH + DAYS);
   const slots = days < SURE_DAYS ? [...near, ...near.map((slot) => twinOf(slot, SLOTS_PER_DAY))] : near;
   for (let index = 0; index < SEASONAL; index++) {
     const effects = slots.map((slot) => effectOf(cells, slot, index, noises[index]));
-    allowance.centre[index] = at(effects, days > 0 ? 0 : near.length);
+    allowance.centre[index] = effects[days > 0 ? 0 : near.length] ?? 0;
     if (days < SURE_DAYS) effects.push(0);
     allowance.low[index] = Math.min(...effects);
     allowance.high[index] = Math.max(...effects);

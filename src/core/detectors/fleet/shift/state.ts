@@ -10,7 +10,7 @@ import type { Lead } from './account.ts';
 import type { Baseline } from './baseline.ts';
 import type { Bucket } from './bucket.ts';
 import { emptyRoster, type Roster } from './roster.ts';
-import type { Routine } from './routines.ts';
+import type { Likeness, Routine } from './routines.ts';
 import type { Sample } from './sample.ts';
 
 /** A gauge that stands away from its baseline. */
@@ -27,17 +27,19 @@ export interface Episode {
   openedAt: number;
   toldAt: number;
   lead: Standing;
+  /** No customer has been named yet. */
+  mayNarrow: boolean;
   standing: Map<number, Standing>;
   /** For gauges that are back, when: their earlier tasks are not held against them again. */
   returned: Map<number, number>;
   /** The excess of the buckets that have left the window. */
   pastExcessUsd: number;
-  /** The largest signed shift of each gauge, unless there was a fault or a new version, which no routine has. */
-  shifts: Map<number, number> | undefined;
+  /** Absent after a fault or with a new version, which no routine has. */
+  likeness: Likeness | undefined;
   /** Set while the episode passes for this routine. */
   routine: Routine | undefined;
-  /** It came with a rush of tasks at an hour never seen before, as the first run of a batch does. */
-  isFirstRun: boolean;
+  /** Set while it may be a batch: only tasks have grown, at an hour that is new or was dear before. It needs a rush. */
+  batch: { rateBefore: number; isRush: boolean } | undefined;
 }
 
 export interface Recent {
@@ -53,6 +55,8 @@ export interface Recent {
   roster: Roster;
   /** For gauges past their threshold that have not fired yet, since when. */
   pending: Map<number, number>;
+  /** The latest version, model or sub-agent that the baseline did not know, and the bucket in which it first came. */
+  debut: { key: string; at: number } | undefined;
   episode: Episode | undefined;
   routines: Routine[];
 }
@@ -66,6 +70,7 @@ export function emptyRecent(): Recent {
     buckets: [],
     roster: emptyRoster(),
     pending: new Map(),
+    debut: undefined,
     episode: undefined,
     routines: [],
   };

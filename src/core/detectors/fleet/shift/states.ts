@@ -7,7 +7,7 @@ import { digestOf } from './account.ts';
 import type { Baseline } from './baseline.ts';
 import type { Bucket } from './bucket.ts';
 import { Lens } from './evidence.ts';
-import { at, CACHE_DISCOUNT, type Gauge, GAUGES, OUTAGE } from './gauges.ts';
+import { at, CACHE_DISCOUNT, type Gauge, GAUGES, OUTAGE, zeros } from './gauges.ts';
 import { compareSums, read } from './readings.ts';
 import { minShift } from './search.ts';
 import type { Watch } from './state.ts';
@@ -63,12 +63,12 @@ function createReader(watch: Watch, baseline: Baseline): (index: number, setting
     const expected = read(gauge, { sums: before, digest: baseline.digest });
     const figures = {
       sigma: Math.sqrt(noise.variance),
-      wander: Math.sqrt(noise.farWander),
+      wander: Math.sqrt(noise.wander),
       customers: baseline.digest.customers.size,
     };
     if (tasks === 0 || expected === undefined) return { ...NO_FIGURES, expected, baseline: figures };
     const reach = Math.min(5, Math.max(settings.threshold * error, minShift(gauge, settings)));
-    const { low, high } = window.at(-1)?.allowance ?? { low: [], high: [] };
+    const { low, high } = window.at(-1)?.allowance ?? { low: zeros(), high: zeros() };
     const edges = [at(low, index) - reach, at(high, index) + reach].map((shift) =>
       moved(gauge, expected, shift, costDeviation),
     );

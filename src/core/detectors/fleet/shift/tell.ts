@@ -1,17 +1,18 @@
 import { SEVERITIES, type Severity } from '../../../records/events.ts';
-import { HOUR, SECOND } from '../../../records/time.ts';
+import { HOUR, MINUTE, SECOND } from '../../../records/time.ts';
 import { nameOf } from '../member.ts';
 import { accountFor } from './account.ts';
 import type { Baseline } from './baseline.ts';
 import { GAUGES } from './gauges.ts';
+import { isRush } from './holds.ts';
 import { read } from './readings.ts';
 import type { Episode, Watch } from './state.ts';
 import { severityOf, summaryOf } from './verdict.ts';
 
 const LEAD_RANK = 20;
 const OTHER_RANK = 10;
-/** A first run that lasts longer is no batch. */
-const MAX_FIRST_RUN = 4 * HOUR;
+const SURE_RUSH = 30 * MINUTE;
+const MAX_BATCH = 4 * HOUR;
 
 function higherOf(a: Severity | undefined, b: Severity): Severity {
   return a && SEVERITIES.indexOf(a) > SEVERITIES.indexOf(b) ? a : b;
@@ -20,10 +21,17 @@ function higherOf(a: Severity | undefined, b: Severity): Severity {
 /** Sends a signal for each gauge that stands. All are about the same tasks, so their figures agree. */
 export function tell(watch: Watch, baseline: Baseline, episode: Episode): void {
   const { recent, series, scope } = watch;
-  const account = accountFor(baseline, recent.buckets, episode.lead);
+  const account = accountFor(baseline, recent.buckets, episode.lead, episode.mayNarrow);
   const { factors, causes, exemplars, before, after, customer } = account;
-  const isFirstRun = episode.isFirstRun && recent.clock - episode.onset < MAX_FIRST_RUN;
+  const { onset, batch } = episode;
+  const age = recent.clock - onset;
+  // A few tasks can bunch by chance, so a rush is believed for good only once it has lasted.
+  if (batch && !(batch.isRush && age > SURE_RUSH))
+    batch.isRush = isRush(recent.buckets, onset, recent.clock, batch.rateBefore);
+  const mayBeBatch = batch?.isRush === true && age < MAX_BATCH;
   episode.toldAt = recent.clock;
+  // Once a customer has been named, the story may widen again but not move on to another.
+  episode.mayNarrow &&= customer === undefined;
   episode.lead.customer = customer;
   for (const standing of episode.standing.values()) {
     const gauge = GAUGES[standing.index];
@@ -31,7 +39,7 @@ export function tell(watch: Watch, baseline: Baseline, episode: Episode): void {
     if (!gauge || !member) continue;
     const isLead = standing.index === episode.lead.index;
     // From now on only that customer's tasks can show a recovery.
-    if (isLead && standing.customer !== customer) {
+    if (standing.customer !== customer) {
       standing.customer = customer;
       standing.shift = account.evidenceOf(standing.index, standing.direction).shift;
     }
@@ -39,7 +47,7 @@ export function tell(watch: Watch, baseline: Baseline, episode: Episode): void {
     const summary = summaryOf(move, account, nameOf(scope));
     standing.severity = higherOf(
       standing.severity,
-      isFirstRun ? 'info' : severityOf(move, account, watch.fleet),
+      mayBeBatch ? 'info' : severityOf(move, account, watch.fleet),
     );
     watch.emit(
       member.fire({
@@ -59,8 +67,8 @@ export function tell(watch: Watch, baseline: Baseline, episode: Episode): void {
           samples: after.sums.tasks,
           window_s: Math.round((account.hours * HOUR) / SECOND),
         },
-        summary: isFirstRun
-          ? `${summary} It came with a rush at an hour not seen before, so it may be a scheduled batch.`
+        summary: mayBeBatch
+          ? `${summary} It came with a rush of tasks, so it may be a scheduled batch.`
           : summary,
         rank: isLead ? LEAD_RANK : OTHER_RANK,
         factors,

@@ -36,6 +36,7 @@ function isCheaper(account: Account): boolean {
 /** The part that a rise in one gauge adds to the usual cost of a task. */
 function effectOf({ gauge, shift }: Move, { before, after }: Account): number {
   const cost = totalCostOf(before.sums);
+  if (gauge.id === 'percentile/task_cost') return per(totalCostOf(after.sums), cost) - 1;
   const { freshCost, cacheReadCost, outputCost, otherCost } = before.sums;
   // A sender's own figure for a call may not be split between input and output.
   const outputShare =
@@ -130,7 +131,8 @@ export function summaryOf(move: Move, account: Account, agent: string): string {
     return `${own}${cause}. Their cost is missing from the totals until the model has a price.`;
   if (looksMispriced(move, account)) return `${own}, with no change of model or cache: check the price.`;
   const costFollows = usualCost > 0 && cost > 0 && direction * Math.log(cost / usualCost) > MATERIAL;
-  if (gauge.id === 'percentile/task_cost' && cost < 1.5 * usualCost)
+  const isTailClearer = per(read(gauge, after) ?? 0, read(gauge, before) ?? 0) > per(cost, usualCost);
+  if (gauge.id === 'percentile/task_cost' && cost < 1.5 * usualCost && isTailClearer)
     return `${own}${driver && `, driven by ${driver}`}.`;
   if (costFollows)
     return `${sentence('cost_per_completed_task', name, usualCost, cost)}, driven by ${driver}.`;
