@@ -16,7 +16,7 @@ const { values } = parseArgs({
     customers: { type: 'string', default: '100' },
     // Each customer of each agent ends one task in this many minutes, until the minutes that are measured.
     every: { type: 'string', default: '20' },
-    hours: { type: 'string', default: '4' },
+    hours: { type: 'string', default: '2' },
   },
 });
 const [agents, customers, every, hours] = [values.agents, values.customers, values.every, values.hours].map(
@@ -80,17 +80,19 @@ function round(from: number, length: number): number {
   return cpu;
 }
 
+globalThis.gc?.();
+const emptyHeap = process.memoryUsage().heapUsed;
 let now = ORIGIN;
 for (; now < ORIGIN + hours * 60 * MINUTE; now += every * MINUTE) round(now, every * MINUTE);
 const minutes = Array.from({ length: MEASURED_MINUTES }, (_, minute) => round(now + minute * MINUTE, MINUTE));
 globalThis.gc?.();
 
-const mib = (bytes: number): string => `${Math.round(bytes / 2 ** 20)} MiB`;
+const mib = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 const judged = [...states.values()].filter((state) => state !== 'insufficient_data').length;
 console.log(
   `${agents} agents × ${customers} customers, each with a task a minute. ${judged} of ${states.size} published series are past learning.`,
 );
 console.log(`CPU-seconds for each minute: ${minutes.map((cpu) => cpu.toFixed(2)).join(', ')}`);
 console.log(
-  `Live heap ${mib(process.memoryUsage().heapUsed)}, peak resident ${mib(process.resourceUsage().maxRSS * 1024)}`,
+  `State ${mib(process.memoryUsage().heapUsed - emptyHeap)}, peak resident ${mib(process.resourceUsage().maxRSS * 1024)}`,
 );

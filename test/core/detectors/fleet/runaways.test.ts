@@ -29,7 +29,7 @@ test.each([
   ],
   [
     'fans out',
-    times(100, [subagent('worker', [modelCall({ duration: 3000 })])]),
+    [modelCall(), ...times(100, [subagent('worker', [modelCall({ duration: 3000 })])])],
     'runaway/fan_out',
     'worker',
   ],

@@ -40,7 +40,7 @@ export function isRush(buckets: readonly Bucket[], from: number, clock: number, 
     rateBetween(buckets, start, start + minutes * MINUTE) * minutes,
     usual * minutes,
   ];
-  return tasks >= Math.max(RUSH * expected, expected + 2.5 * Math.sqrt(expected));
+  return tasks >= Math.max(RUSH * expected, expected + 3 * Math.sqrt(expected));
 }
 
 /** The tail and the outage are measured against the usual cost, so they also move when only that is a little off. */
