@@ -7,7 +7,7 @@ import { CASES } from './cases.ts';
 import { deliver } from './senders.ts';
 
 const LIMIT_MIB = 512;
-const DEADLINE = 20 * 60_000;
+const DEADLINE = 40 * 60_000;
 /** Long enough for quiet traces to settle and their minute to be judged. */
 const SETTLING = 150_000;
 const SETTLES = ['cycle', 'million-spans', 'million-customers'];

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { Failure, messageOf, UsageError } from '../support/errors.ts';
 import { printable } from '../support/terminal.ts';
@@ -6,6 +7,9 @@ import { createProgram } from './program.ts';
 
 /** After an install that ran no scripts, or a change of Node.js. */
 const NO_SQLITE = /Could not locate the bindings file|NODE_MODULE_VERSION/;
+
+// Left alone, V8 lets each thread's heap grow to four times what it holds before it collects.
+setFlagsFromString('--heap-growing-percent=40');
 
 const program = createProgram();
 

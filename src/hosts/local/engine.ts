@@ -21,6 +21,8 @@ import { Lobby } from './lobby.ts';
 /** Longer than the minute between two judgements, so that a series in use stays in memory. */
 const CACHE_GENERATION = 90_000;
 const INPUTS_PER_SAVE = 50;
+/** After a stall, all the tasks of a flood settle in one input. Their state must not wait in memory for its end. */
+const OUTPUTS_PER_SAVE = 5000;
 
 export interface Checkpoint {
   /** Of the last journal record that the state includes. */
@@ -220,10 +222,12 @@ export class Engine {
 
   #process(input: Input): boolean {
     this.#begin();
-    let count = 0;
+    let [count, saved] = [0, 0];
     this.#core.stream(input, (outputs) => {
       this.#keep(outputs, () => true);
-      count += outputs.length;
+      if ((count += outputs.length) < saved + OUTPUTS_PER_SAVE) return;
+      this.#save(false);
+      saved = count;
     });
     return count > 0;
   }
