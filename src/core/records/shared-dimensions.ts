@@ -26,6 +26,7 @@ export function withValue(dimensions: Dimensions, name: string, value: string): 
 
 /** `dimensions` with all the values of `over`. */
 export function withValues(dimensions: Dimensions, over: Dimensions | undefined): Dimensions {
+  if (over === dimensions) return dimensions;
   for (const name in over) {
     const value = over[name];
     if (value !== undefined && value !== dimensions[name]) dimensions = withValue(dimensions, name, value);

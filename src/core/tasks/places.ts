@@ -42,7 +42,7 @@ export function placeNodes(nodes: readonly Node[]): Place[] {
     const { step } = node;
     const above = (node.parent && places[node.parent.index]) ?? NOWHERE;
     const startsRun = isAgent(step) || (step.role === 'chain' && !above.run);
-    const entersTool = step.role === 'tool' && !above.inTool;
+    const entersTool = step.role === 'tool' && !above.inTool && node.last > node.index;
     const marks = inherit(above.marks, step.marks);
     if (!startsRun && !entersTool && marks === above.marks) {
       places.push(above);

@@ -60,7 +60,7 @@ export function buildTree(steps: readonly Step[]): Tree {
   if (!mayAdopt && number(sorted)) return { nodes: sorted, hasCycle: false };
   for (const node of sorted) node.root = node;
   const hasCycle = findRoots(sorted);
-  if (mayAdopt) adoptOrphans(sorted);
+  if (mayAdopt || hasCycle) adoptOrphans(sorted);
   const nodes = inPreorder(sorted);
   number(nodes);
   return { nodes, hasCycle };

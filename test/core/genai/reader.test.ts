@@ -297,3 +297,16 @@ test("LangSmith's cached and reasoning tokens are read from its metadata", () =>
     reasoning: 60,
   });
 });
+
+test.each([
+  ['strands.telemetry.tracer', 'cache_read_input_tokens', 1600],
+  ['strands.telemetry.tracer', 'cache_read.input_tokens', 1000],
+  ['strands-agents', 'cache_read.input_tokens', 1600],
+])('a call to Claude from %s with %s has %i tokens of input', (scope, key, input) => {
+  const call = {
+    provider: 'strands-agents',
+    model: 'claude-sonnet-4-5',
+    attributes: { [`gen_ai.usage.${key}`]: 600 },
+  };
+  expect(usageOf(call, scope)).toMatchObject({ input, cacheRead: 600 });
+});

@@ -77,6 +77,12 @@ test('a cycle of parents is cut and counted, and loses no spend', () => {
   expect(account([selfish, ...spans.toReversed()]).ledger).toEqual(accounts.ledger);
 });
 
+test('spans that were cut from a cycle stay with the agent that ran around them', () => {
+  const spans = task({ steps: [toolRun(), modelCall()] });
+  spans[1].parentId = spans[1].spanId;
+  expect(account(spans).by('customer')).toMatchObject({ acme: { cost: CALL, tasks: 1 } });
+});
+
 test('a task with many tools lists a hundred and the rest as one, while the ledger keeps them all', () => {
   const accounts = account(task({ steps: Array.from({ length: 130 }, (_, n) => toolRun(`t${n}`)) }));
   expect(accounts.tasks[0].tools.slice(99)).toMatchObject([{ tool: 't99' }, { tool: '(other)', calls: 30 }]);

@@ -77,9 +77,21 @@ export const openLit: Dialect = {
   reasoningOutside: isGemini,
 };
 
+const STRANDS_CACHE = usage(
+  'cache_read.input_tokens',
+  'cache_creation.input_tokens',
+  'cache_write.input_tokens',
+);
+
 export const strands: Dialect = {
   name: 'Strands Agents',
   scope: /^@?strands/,
   markers: ['gen_ai.event.start_time'],
-  cacheOutside: isAnthropicOrBedrock,
+  // In Python, the releases that write the standard keys for the cache also count it in the input.
+  cacheOutside: (call) =>
+    isAnthropicOrBedrock(call) &&
+    !(
+      call.span.scope === 'strands.telemetry.tracer' &&
+      STRANDS_CACHE.some((key) => call.span.attributes.has(key))
+    ),
 };
