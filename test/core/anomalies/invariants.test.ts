@@ -23,7 +23,7 @@ const step = fc.record({
   cooldown: fc.constantFrom(0, 10 * MINUTE),
 });
 
-function recordsOf({ what, agent, customer, usd, wait: _, ...tier }, now) {
+function recordsOf({ what, agent, customer, usd, ...tier }, now) {
   const scope = { agent, customer };
   const signal = firing({ scope, onset: now, ...tier });
   const ended = (dimensions) => [
@@ -46,8 +46,8 @@ function recordsOf({ what, agent, customer, usd, wait: _, ...tier }, now) {
 function play(steps, { isOneBatch, ...options }) {
   const stages = createStages(config, options);
   let now = T0;
-  const moments = steps.map((next) => [
-    (now += next.wait),
+  const moments = steps.map(({ wait, ...next }) => [
+    (now += wait),
     recordsOf(next, now).map((record) => [now, record]),
   ]);
   if (isOneBatch)
