@@ -1,6 +1,7 @@
 // How long each view's data takes over a month of a large fleet, and what a heavy query does to acknowledgements.
-//   npm run bench:console [-- TASKS_PER_DAY]
-import { mkdirSync, statSync, writeFileSync } from 'node:fs';
+//   npm run bench:console [-- FILE]
+// Making the history takes minutes. FILE keeps it for the next run, within the same day.
+import { copyFileSync, existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { chromium } from 'playwright-core';
@@ -11,7 +12,7 @@ import { printHead, printRow, quantile } from '../speed/figures.ts';
 import { freePort, start, temporaryFolder } from '../speed/process.ts';
 import { AGENTS, CUSTOMERS, DAYS, fillHistory, RULES } from './history.ts';
 
-const TASKS_PER_DAY = Number(process.argv[2] ?? 20_000);
+const TASKS_PER_DAY = 20_000;
 const [ROUNDS, ACKNOWLEDGEMENTS] = [5, 200];
 const HEAVY = '/v1/report?by=customer,model,day&limit=20000';
 
@@ -113,7 +114,9 @@ const { folder, remove } = temporaryFolder();
 process.once('exit', remove);
 const dir = dataDirAt(join(folder, 'data'));
 mkdirSync(dir.root);
-fillHistory(dir.database, TASKS_PER_DAY);
+const history = process.argv[2] ?? dir.database;
+if (!existsSync(history)) fillHistory(history, TASKS_PER_DAY);
+if (history !== dir.database) copyFileSync(history, dir.database);
 const megabytes = Math.round(statSync(dir.database).size / 2 ** 20);
 console.log(
   `${DAYS} days, ${AGENTS} agents, ${CUSTOMERS} customers, ${DAYS * TASKS_PER_DAY} tasks: ${megabytes} MiB`,

@@ -5,6 +5,9 @@ import { DAY, HOUR, MINUTE } from '../core/records/time.ts';
 /** Every time zone's offset is a whole number of these. */
 export const QUARTER = 15 * MINUTE;
 
+/** Counted from the epoch. Only a short cut through the days, for a cube with many keys. */
+export const WEEK = 7 * DAY;
+
 /** Coarsest first. */
 export const GRAINS = [DAY, HOUR, QUARTER, MINUTE] as const;
 
@@ -28,12 +31,12 @@ export const EVERYTHING: Cube = { id: 4, grains: GRAINS };
 export const CUBES: readonly Cube[] = [
   AGENTS,
   { id: 2, dimensions: [...OF_AN_AGENT, ...CALL_DIMENSIONS], grains: [DAY, HOUR] },
-  { id: 3, dimensions: ['agent', 'environment', 'customer'], grains: [DAY, HOUR] },
+  { id: 3, dimensions: ['agent', 'environment', 'customer'], grains: [WEEK, DAY, HOUR] },
   EVERYTHING,
 ];
 
 export function layerOf(cube: Cube, grain: number): number {
-  return cube.id * 10 + GRAINS.indexOf(grain);
+  return cube.id * 10 + [...GRAINS, WEEK].indexOf(grain);
 }
 
 export function smallestCube(dimensions: readonly string[], grain: number): Cube {

@@ -5,11 +5,11 @@ import type { Config } from '../config/schema.ts';
 import { CALL_DIMENSIONS, UNBOUNDED_DIMENSIONS } from '../core/records/dimensions.ts';
 import { toUsd } from '../core/records/money.ts';
 import { floorTo, MINUTE } from '../core/records/time.ts';
-import { emptyTotals, TOTALS_FIELDS } from '../core/records/totals.ts';
+import { TOTALS_FIELDS } from '../core/records/totals.ts';
 import { bucketBounds } from '../core/rollup/histogram.ts';
 import { dimensionNames } from '../core/settings.ts';
 import { UsageError } from '../support/errors.ts';
-import { addFigures, type Field, FIELDS, ingredientsOf, type Sums } from './read/figures.ts';
+import { addFigures, type Field, FIELDS, ingredientsOf } from './read/figures.ts';
 import { type Group, readCosts, readGroups, WHOLE } from './read/groups.ts';
 import { Calendar, isPeriod, PERIODS } from './read/periods.ts';
 import { boundsOf, checkNames, type Range, type Selection, timeOrNull, type View } from './read/query.ts';
@@ -24,8 +24,6 @@ export interface ReportQuery extends Selection {
   /** Gives only these figures, which is quicker. */
   fields?: readonly Field[];
 }
-
-const NOTHING: Sums = { ...emptyTotals(), revenue: null, margin: null };
 
 function wholeMinutes({ from, to }: Range): Range {
   return { from: from && floorTo(from, MINUTE), to: to && floorTo(to + MINUTE - 1, MINUTE) };
@@ -81,11 +79,10 @@ export function runReport(database: Database, config: Config, query: ReportQuery
       ? config.revenue
       : [];
 
-  const [all = NOTHING] = readGroups(rows, WHOLE, columns, revenueBy([])).rows;
-  const page =
-    by.length > 0
-      ? readGroups(rows, grouping, columns, revenueBy(by), query)
-      : { rows: [], next_offset: null };
+  const page = readGroups(rows, grouping, columns, revenueBy(by), query);
+  const lacksRevenue = revenueBy(by).length < revenueBy([]).length;
+  const { all } = lacksRevenue ? readGroups(rows, WHOLE, columns, revenueBy([])) : page;
+  if (by.length === 0) Object.assign(page, { rows: [], next_offset: null });
   const part = page.next_offset !== null || query.offset ? page.rows : undefined;
   const costsOf = needs.has('costs') && page.rows.length > 0 ? readCosts(rows, grouping, part) : undefined;
   return {

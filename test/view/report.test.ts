@@ -18,9 +18,9 @@ describe('the report', () => {
   });
 
   it('equals a plain sum for any grouping, filter, range, zone and batching', () => {
-    // The five days hold a month's end, and the ends of summer time in Europe and America lie next to it.
-    const start = Date.parse('2026-10-29T00:00:00Z');
-    const time = fc.integer({ min: 0, max: (5 * DAY) / MINUTE }).map((minutes) => start + minutes * MINUTE);
+    // These days hold whole weeks, a month's end, and the ends of summer time in Europe and America.
+    const start = Date.parse('2026-10-20T00:00:00Z');
+    const time = fc.integer({ min: 0, max: (24 * DAY) / MINUTE }).map((minutes) => start + minutes * MINUTE);
     const values = {
       agent: ['a', 'b'],
       customer: ['x', 'y"\'', '__proto__'],
@@ -73,7 +73,7 @@ describe('the report', () => {
         ]);
         if (report.by.length > 0) expect(new Map(groups)).toEqual(expected);
       }),
-      { seed: 8, numRuns: 150 },
+      { seed: 8, numRuns: 200 },
     );
   });
 

@@ -43,6 +43,7 @@ it('levels off, and never forgets an open anomaly', () => {
   live(view, 8, 24);
   expect(pagesUsed(view)).toBeLessThan(1.15 * early);
   expect(view.ask('report', { by: ['customer'] }).groups).toHaveLength(8);
+  expect(view.ask('report', { by: ['customer'] }).totals.cost_usd).toBe(4 * 48);
   expect(view.ask('anomalies').anomalies).toHaveLength(4 * 24 + 1);
   expect(view.ask('anomaly', { id: 'open' }).events).toHaveLength(1);
 });

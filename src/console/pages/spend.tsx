@@ -15,6 +15,7 @@ import { type Column, Pager, Table, usePage } from '../parts/table.tsx';
 import { Calls, costOf } from '../parts/tasks.tsx';
 
 const LONGEST_CHART = 400 * DAY;
+const FEW_VALUES = ['agent', 'environment', 'service', 'tier', ...CALL_DIMENSIONS];
 const PERIODS = ['hour', 'day', 'month'];
 const OF_ALL = ['cost_usd', 'unpriced_calls', 'unmetered_calls'] as const;
 const OF_TASKS = [
@@ -168,7 +169,7 @@ function Groups({ report, ofCalls }: { report: Shown; ofCalls: boolean }): JSX.E
 
 /** The range of a report, stacked by its first dimension. */
 function OverTime({ report }: { report: Shown }): JSX.Element | null {
-  const [{ now }, filter] = [useStatus(), useFilter()];
+  const [{ now }, filter, { params }] = [useStatus(), useFilter(), useAddress()];
   const from = Date.parse(report.from ?? '');
   const to = Math.min(now, report.to ? Date.parse(report.to) - 1 : now);
   if (!(from < to && to - from < LONGEST_CHART)) return null;
@@ -178,7 +179,9 @@ function OverTime({ report }: { report: Shown }): JSX.Element | null {
     to - from > 8 * DAY ? 'day' : to - from > 2 * HOUR ? 'hour' : 'minute',
   );
   timeline.query = { from: report.from ?? '', to: report.to ?? undefined };
-  const by = report.by.find((name) => !PERIODS.includes(name));
+  // Thousands of customers, each by period, are too much to read for five colours.
+  const isPaged = report.next_offset !== null || params.offset !== undefined;
+  const by = report.by.find((name) => !PERIODS.includes(name) && (!isPaged || FEW_VALUES.includes(name)));
   return (
     <Card title="Over time" note={`per ${timeline.period}, ${ZONE}`}>
       <SpendChart {...{ timeline, filter, by }} />

@@ -8,7 +8,7 @@ import { compileWhere } from '../../core/where.ts';
 import { formatCosts, parseCosts } from '../costs.ts';
 import type { Revenue } from '../settings.ts';
 import { COSTS, type Sums } from './figures.ts';
-import { type Page, readPage, valueIn } from './query.ts';
+import { type Page, valueIn } from './query.ts';
 import { KEY_COLUMNS, type Rows, sourceOf } from './spend.ts';
 
 export interface Grouping {
@@ -48,14 +48,14 @@ function defineRates(database: Database, revenue: Revenue): void {
   });
 }
 
-/** By period, and then the dearest first. Only `columns` are added up, and a group with none of them is left out. */
+/** A page of groups, by period and then the dearest first, and the sum of all. Only `columns` are added up, and a group with none of them is left out. */
 export function readGroups(
   rows: Rows,
   grouping: Grouping,
   columns: readonly (keyof Totals)[],
   revenue: Revenue,
-  page: Page = {},
-): { rows: Group[]; next_offset: number | null } {
+  { limit = Infinity, offset = 0 }: Page = {},
+): { all: Sums; rows: Group[]; next_offset: number | null } {
   const earns = revenue.length > 0;
   if (earns) defineRates(rows.database, revenue);
   const needed = [...grouping.dimensions, ...revenue.flatMap(({ where }) => Object.keys(where))];
@@ -68,6 +68,7 @@ export function readGroups(
   ]);
   const sums = columns.map((column) => `total(${column}) as ${column}`).join(', ');
   const earned = earns ? 'rate * completed' : 'null';
+  const figures = `${sums}, sum(${earned}) as revenue, sum(${earned} - (${COST})) as margin`;
   // Adding up by key first means that a key's dimensions are read once, however many rows it has.
   const sql = `${head},
     by_key as (
@@ -76,12 +77,18 @@ export function readGroups(
     named as materialized (
       select by_key.*, ${namesSql(grouping)} as names, ${earns ? 'rate_of(dimensions)' : 'null'} as rate
       from by_key cross join view_keys on id = key)
-    select * from (
-      select names, period, ${sums}, sum(${earned}) as revenue, sum(${earned} - (${COST})) as margin
-      from named group by 1, 2)
-    where ${columns.join(' or ')}
-    order by period, ${COST} desc, names`;
-  return readPage<Group>(rows.database, sql, [...values, JSON.stringify(freshRows)], page);
+    select null as names, null as period, ${figures} from named
+    union all select * from (
+      select * from (select names, period, ${figures} from named group by 1, 2)
+      where ${columns.join(' or ')}
+      order by period, ${COST} desc, names limit ? offset ?)`;
+  const [all, ...groups] = rows.database
+    .prepare(sql)
+    .all(...values, JSON.stringify(freshRows), limit === Infinity ? -1 : limit + 1, offset) as [
+    Sums,
+    ...Group[],
+  ];
+  return { all, rows: groups.slice(0, limit), next_offset: groups.length > limit ? offset + limit : null };
 }
 
 /** The distribution of task cost in each group; with `only`, in just those. */

@@ -1,7 +1,7 @@
 // Finds the rows of spend that answer a question: the coarsest that fit its range, periods and dimensions.
 import type { Database } from 'better-sqlite3';
-import { DAY, formatTime, HOUR, MINUTE } from '../../core/records/time.ts';
-import { AGENTS, CUBES, GRAINS, layerOf, QUARTER, smallestCube } from '../layers.ts';
+import { DAY, floorTo, formatTime, HOUR, MINUTE } from '../../core/records/time.ts';
+import { AGENTS, CUBES, GRAINS, layerOf, QUARTER, smallestCube, WEEK } from '../layers.ts';
 import { type Cell, CellSums, readFresh } from '../packs/spend.ts';
 import type { Calendar } from './periods.ts';
 import { Conditions, type Filter, type Range } from './query.ts';
@@ -22,6 +22,8 @@ interface Slot {
   grain: number;
   time: number;
   period: number;
+  /** The start of a day's week, if all of that week counts in the same period. */
+  week: number | undefined;
 }
 
 interface Plan {
@@ -71,7 +73,13 @@ export function planSlots(database: Database, { from, to }: Required<Range>, cal
           `Spend before ${formatTime(horizon)} is kept by the ${GRAIN_NAMES[grain]}, and each counts where it begins.`,
         );
       }
-      if (time >= from) slots.push({ grain, time, period: period?.start ?? 0 });
+      const week = floorTo(time, WEEK);
+      const isWholeWeek =
+        grain === DAY &&
+        week >= Math.max(from, period?.start ?? 0, horizons.get(DAY) ?? 0) &&
+        week + WEEK <= Math.min(to, period?.end ?? to);
+      if (time >= from)
+        slots.push({ grain, time, period: period?.start ?? 0, week: isWholeWeek ? week : undefined });
     }
   }
 
@@ -108,10 +116,11 @@ export function sourceOf(
   const needed = [...dimensions, ...Object.keys(filter)];
   const freshCube = smallestCube(needed, DAY);
   const cubes = new Set([freshCube.id]);
-  const places = slots.map(({ grain, time, period }) => {
+  const places = slots.flatMap(({ grain, time, period, week }, index) => {
     const cube = smallestCube(needed, grain);
     cubes.add(cube.id);
-    return [layerOf(cube, grain), time, period];
+    if (week === undefined || !cube.grains.includes(WEEK)) return [[layerOf(cube, grain), time, period]];
+    return slots[index - 1]?.week === week ? [] : [[layerOf(cube, WEEK), week, period]];
   });
   const sums = new CellSums(CUBES.indexOf(freshCube));
   for (const { period, cells } of fresh) sums.add(period, cells);

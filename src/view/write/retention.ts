@@ -1,6 +1,6 @@
 import type { Database } from 'better-sqlite3';
 import { DAY, floorTo, HOUR, MINUTE } from '../../core/records/time.ts';
-import { CUBES, GRAINS, layerOf, QUARTER } from '../layers.ts';
+import { CUBES, layerOf, QUARTER, WEEK } from '../layers.ts';
 import type { Retention } from '../settings.ts';
 import type { Keys } from './keys.ts';
 
@@ -52,6 +52,7 @@ export class Pruner {
       [unpriced, hours],
       [shadowStops, hours],
       [this.#spend(DAY), days],
+      [this.#spend(WEEK), days],
     ];
   }
 
@@ -102,7 +103,7 @@ export class Pruner {
     return false;
   }
 
-  #spend(grain: (typeof GRAINS)[number]): Shelf {
+  #spend(grain: number): Shelf {
     const layers = CUBES.filter(({ grains }) => grains.includes(grain)).map((cube) => layerOf(cube, grain));
     const shelf = this.#table('view_spend', 'time', `layer in (${layers.join()})`);
     return {
