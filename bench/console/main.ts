@@ -14,7 +14,7 @@ import { AGENTS, CUSTOMERS, DAYS, fillHistory, RULES } from './history.ts';
 
 const TASKS_PER_DAY = 20_000;
 const [ROUNDS, ACKNOWLEDGEMENTS] = [5, 200];
-const HEAVY = '/v1/report?by=customer,model,day&limit=20000';
+const HEAVY = '/v1/report?by=customer,day&limit=20000';
 
 async function timed(work: () => Promise<unknown>): Promise<number> {
   const began = performance.now();
@@ -35,19 +35,14 @@ async function requestsOf(api: string, views: string[]): Promise<Map<string, str
   const requests = new Map<string, string[]>();
   for (const view of views) {
     const page = await browser.newPage();
-    const [asked, open] = [new Set<string>(), new Set<unknown>()];
-    page.on(
-      'request',
-      (request) =>
-        /\/v1\/(?!live)/.test(request.url()) &&
-        !asked.has(request.url()) &&
-        (asked.add(request.url()), open.add(request)),
-    );
-    page.on('requestfinished', (request) => open.delete(request));
-    page.on('requestfailed', (request) => open.delete(request));
+    const asked = new Set<string>();
+    page.on('request', (request) => /\/v1\/(?!live)/.test(request.url()) && asked.add(request.url()));
     await page.goto(api + view);
-    await page.waitForSelector('h1');
-    for (let known = 0; open.size > 0 || asked.size > known; await sleep(1000)) known = asked.size;
+    // Some parts show no sign of loading, so the page must also have stopped asking.
+    for (let known = -1; asked.size > known; await sleep(1000)) {
+      known = asked.size;
+      await page.waitForSelector('main:has(h1):not(:has([aria-busy=true]))');
+    }
     requests.set(view, [...asked]);
     await page.close();
   }
@@ -61,7 +56,8 @@ async function measureViews(api: string, cpuSeconds: () => number): Promise<void
     '/?',
     '/agent?name=agent-7&',
     '/customer?name=customer-7&',
-    '/tool?name=tool-7&',
+    '/tool?name=tool-7&agent=agent-7&',
+    '/model?name=gpt-5&',
     '/tasks?',
   ];
   const spend = ['agent', 'customer', 'model,day'].map((by) => `/spend?by=${by}&`);

@@ -97,6 +97,7 @@ function OfTasks({ filter }: { filter: Scope }): JSX.Element {
   );
 }
 
+/** Customers are shown within one agent: across a large fleet, they take seconds to add up. */
 function OfCalls({ filter, kind }: { filter: Scope; kind: 'model' | 'tool' }): JSX.Element {
   const range = useRange();
   return (
@@ -108,7 +109,8 @@ function OfCalls({ filter, kind }: { filter: Scope; kind: 'model' | 'tool' }): J
       </Card>
       <div class="columns">
         {['agent', 'customer', 'version'].map(
-          (by) => !(by in filter) && <Breakdown by={by} filter={filter} />,
+          (by) =>
+            !(by in filter) && (by !== 'customer' || filter.agent) && <Breakdown by={by} filter={filter} />,
         )}
       </div>
     </>

@@ -6,8 +6,9 @@ import { type Cell, CellSums, readFresh } from '../packs/spend.ts';
 import type { Calendar } from './periods.ts';
 import { Conditions, type Filter, type Range } from './query.ts';
 
-/** With more keys than this, reading a slot whole is quicker than a seek for each. */
+/** With more keys than both this number and this share of all, reading a slot whole is quicker than a seek for each. */
 const MAX_SEEKS = 1000;
+const MAX_SHARE_SOUGHT = 0.03;
 
 export const KEY_COLUMNS: readonly string[] = ['agent', 'customer'];
 
@@ -142,9 +143,11 @@ export function sourceOf(
     .pluck()
     .all(...conditions.values);
   const wanted = new Set(keys);
+  const known = database.prepare<[], number>('select max(id) from view_keys').pluck().get() ?? 0;
+  const scans = keys.length > Math.max(MAX_SEEKS, MAX_SHARE_SOUGHT * known);
   return {
     head: source.head,
-    body: `${source.body} where ${keys.length > MAX_SEEKS ? '+' : ''}key in (select value from json_each(?))`,
+    body: `${source.body} where ${scans ? '+' : ''}key in (select value from json_each(?))`,
     values: [...source.values, JSON.stringify(keys)],
     fresh: source.fresh.filter(([key]) => wanted.has(key)),
   };

@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { pick } from '../../../core/records/dimensions.ts';
 import type { AnomalyEvent } from '../../../core/records/events.ts';
 import { HOUR } from '../../../core/records/time.ts';
-import type { SeriesHistories } from '../../../view/shapes/series.ts';
+import type { SeriesHistories, SeriesHistory } from '../../../view/shapes/series.ts';
 import { BandChart, useVersionMarkers } from '../../charts/band.tsx';
 import { SpendChart } from '../../charts/spend.tsx';
 import { useAddress } from '../../lib/address.ts';
@@ -11,6 +11,16 @@ import { describeMetric } from '../../lib/metrics.ts';
 import { timelineOf } from '../../lib/ranges.ts';
 import { isOpen } from '../../parts/anomalies.tsx';
 import { Card, Tabs } from '../../parts/layout.tsx';
+
+function titleOf({ metric, scope: { customer } }: SeriesHistory): string {
+  return describeMetric(metric).title + (customer ? ` for ${customer}` : '');
+}
+
+/** When one customer is a cause, the summary gives that customer's figures, which are not the agent's. */
+export function headingOf(series: SeriesHistory, { data }: AnomalyEvent): string {
+  const isWider = !series.scope.customer && data.causes.some(({ dimension }) => dimension === 'customer');
+  return titleOf(series) + (isWider ? ', all customers' : '');
+}
 
 /** The metric over time, around the onset. */
 export function Course({
@@ -40,12 +50,10 @@ export function Course({
       </Card>
     );
   }
-  const titleOf = ({ metric, scope: { customer } }: typeof series): string =>
-    describeMetric(metric).title + (customer ? ` for ${customer}` : '');
   const choices = Object.fromEntries(histories.series.map((other) => [other.id, titleOf(other)]));
   return (
     <Card
-      title={titleOf(series)}
+      title={headingOf(series, anomaly)}
       note={histories.series.length > 1 && <Tabs name="series" current={series.id} choices={choices} />}
     >
       <BandChart {...{ series, from, to, markers }} height={240} />

@@ -13,7 +13,7 @@ import { Card, Loaded, Page, type Stat, Stats } from '../../parts/layout.tsx';
 import { Chips, When } from '../../parts/names.tsx';
 import { SteerButton } from '../../parts/steer.tsx';
 import { StopsOn } from '../../parts/stops.tsx';
-import { Course } from './course.tsx';
+import { Course, headingOf } from './course.tsx';
 import { CauseName, Causes, Examples, Signals } from './evidence.tsx';
 import { History } from './history.tsx';
 
@@ -57,13 +57,8 @@ function mainStat(
   const { title, format } = describeMetric(reading.metric);
   const when = 'state' in reading ? (isOpen(anomaly) ? 'now, ' : 'at its worst, ') : '';
   const { observed, expected } = reading;
-  // The summary then gives one customer's figures, which are not these.
-  const isWider =
-    'state' in reading &&
-    !series?.scope.customer &&
-    told.data.causes.some(({ dimension }) => dimension === 'customer');
   return {
-    label: isWider ? `${title}, all customers` : title,
+    label: series && 'state' in reading ? headingOf(series, told) : title,
     value: format(observed),
     note:
       observed === null
