@@ -85,7 +85,7 @@ function doubtfulCost(spans: SpanSurvey, traces: TraceSurvey): Finding[] {
     ...findingOf('leaked', 'problem', traces.leaked.rows, (count) => ({
       message:
         `${listOf(traces.leaked.rows)} put ${calls(count)} into another request's trace. Each counts once, in its own trace, ` +
-        'but without cached or reasoning tokens that only the stray span tells. Stray tool runs count where they are.',
+        'but may lack cached or reasoning tokens that only the stray span tells. Stray tool runs count where they are.',
       mend: 'For LangChain.js, set LANGCHAIN_CALLBACKS_BACKGROUND=false.',
     })),
     ...findingOf('reported_cost', 'problem', spans.reported.rows, (count, cost) => ({

@@ -1,7 +1,10 @@
 import type { Config } from '../config/schema.ts';
+import { MemoryStore } from '../core/engine/memory-store.ts';
 import { compareText } from '../core/engine/order.ts';
+import type { Store } from '../core/engine/store.ts';
 import { toUsd } from '../core/records/money.ts';
 import { costOf } from '../core/records/totals.ts';
+import { borrow, keepLoan, loanOf } from '../core/tasks/loans.ts';
 import { Outcomes } from '../core/tasks/outcomes.ts';
 import { MAX_TRACE_SPANS } from '../core/tasks/trace-log.ts';
 import type { Files } from '../files/index.ts';
@@ -30,13 +33,16 @@ export interface Inspection {
   findings: Finding[];
 }
 
-async function readInto(sorter: Sorter<Seen>, files: Files, survey: SpanSurvey): Promise<void> {
+async function readInto(sorter: Sorter<Seen>, files: Files, survey: SpanSurvey, loans: Store): Promise<void> {
   let lines = 0;
   for await (const { spans = [], summaries = [] } of files.read('all')) {
     lines += summaries.length;
     for (const span of spans) {
       const seen = survey.read(span);
-      if (seen) sorter.add(seen);
+      if (!seen) continue;
+      sorter.add(seen);
+      const loan = loanOf(seen.step);
+      if (loan) keepLoan(loan, loans);
     }
   }
   if (lines === 0) return;
@@ -45,7 +51,7 @@ async function readInto(sorter: Sorter<Seen>, files: Files, survey: SpanSurvey):
   files.notes.push(note);
 }
 
-function surveyTraces(sorter: Sorter<Seen>, files: Files, survey: TraceSurvey): void {
+function surveyTraces(sorter: Sorter<Seen>, files: Files, survey: TraceSurvey, loans: Store): void {
   let trace: Seen[] = [];
   let size = 0;
   let done = 0;
@@ -55,7 +61,7 @@ function surveyTraces(sorter: Sorter<Seen>, files: Files, survey: TraceSurvey): 
       files.progress.show('Counting', (done += size), sorter.size);
       [trace, size] = [[], 0];
     }
-    if (++size <= MAX_TRACE_SPANS) trace.push(seen);
+    if (++size <= MAX_TRACE_SPANS) trace.push({ ...seen, step: borrow(seen.step, loans) ?? seen.step });
     else if (size === MAX_TRACE_SPANS + 1) survey.misshapen.add('too_large', seen.step.traceId);
   }
   if (trace.length > 0) survey.add(trace);
@@ -67,9 +73,10 @@ export async function inspect(files: Files, { processors }: Config): Promise<Ins
   const spans = new SpanSurvey(processors.genai);
   const traces = new TraceSurvey(new Outcomes(processors.tasks.interruptions));
   const sorter = new Sorter<Seen>((a, b) => compareText(a.step.traceId, b.step.traceId));
+  const loans = new MemoryStore();
   try {
-    await readInto(sorter, files, spans);
-    surveyTraces(sorter, files, traces);
+    await readInto(sorter, files, spans, loans);
+    surveyTraces(sorter, files, traces, loans);
   } finally {
     sorter.close();
   }

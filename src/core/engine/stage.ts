@@ -49,11 +49,14 @@ export class Stage<In extends { kind: string }, Out> {
   /** Addresses each record to the keys that need it. */
   route(records: readonly Stamped<In>[]): Envelope[] {
     const envelopes: Envelope[] = [];
-    for (const { at, from, record } of records) {
-      for (const operator of this.#byKind.get(record.kind) ?? []) {
-        operator.route(record, (key, message) => {
-          envelopes.push({ at, from, operator: operator.name, key, message });
-        });
+    let [at, from, name] = [0, '', ''];
+    const send = (key: string, message: unknown): void =>
+      void envelopes.push({ at, from, operator: name, key, message });
+    for (const stamped of records) {
+      ({ at, from } = stamped);
+      for (const operator of this.#byKind.get(stamped.record.kind) ?? []) {
+        name = operator.name;
+        operator.route(stamped.record, send);
       }
     }
     return envelopes;

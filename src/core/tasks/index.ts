@@ -7,6 +7,7 @@ import type { TaskSummary } from '../records/summary.ts';
 import type { CoreSettings } from '../settings.ts';
 import type { Rules } from './books.ts';
 import { gaps } from './gaps.ts';
+import { createLoans } from './loans.ts';
 import { Outcomes } from './outcomes.ts';
 import { createSummaries } from './summaries.ts';
 import { createTraces } from './traces.ts';
@@ -23,5 +24,5 @@ export function createTasks(
     outcomes: new Outcomes(processors.tasks.interruptions),
     tellsCalls: isRead('call'),
   };
-  return [gaps, createTraces(rules), createSummaries(rules)];
+  return [gaps, createLoans(rules.horizon), createTraces(rules), createSummaries(rules)];
 }

@@ -77,9 +77,15 @@ export class TraceLog {
     return [...this.#readPages(0), this.head].flatMap(({ overflow = [] }) => overflow);
   }
 
-  /** Replaces the steps for which `revise` gives a new one. */
-  revise(revise: (step: Step) => Step | undefined): void {
-    const revised = (steps: Step[]): Step[] => steps.map((step) => revise(step) ?? step);
+  /** Replaces the steps for which `revise` gives a new one, and says whether there was any. */
+  revise(revise: (step: Step) => Step | undefined): boolean {
+    let isChanged = false;
+    const revised = (steps: Step[]): Step[] =>
+      steps.map((step) => {
+        const next = revise(step);
+        isChanged ||= next !== undefined;
+        return next ?? step;
+      });
     this.head.steps = revised(this.head.steps);
     this.head.packedSteps = undefined;
     this.#readPages(0).forEach((page, index) => {
@@ -88,6 +94,7 @@ export class TraceLog {
       if (steps.some((step, at) => step !== before[at]))
         this.#writePage(index, { ...page, steps: packSteps(steps) });
     });
+    return isChanged;
   }
 
   /** The books, with all that was booked since they were last balanced. Give them back with `closeBooks`. */

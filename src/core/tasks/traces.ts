@@ -4,6 +4,7 @@ import type { Reprice, Step, UnpricedCall } from '../records/step.ts';
 import { Balance } from './balance.ts';
 import { type Rules, tell, tellCorrections } from './books.ts';
 import { Ledger, type Line } from './ledger.ts';
+import { borrow, hasLoans } from './loans.ts';
 import { progressOf } from './progress.ts';
 import { forgetRepriced, reprice, repriceStep } from './reprice.ts';
 import { shapeTrace } from './shapes.ts';
@@ -103,8 +104,10 @@ export function createTraces(rules: Rules): Operator<Step | Reprice, Message, Fa
       const log = new TraceLog(context.store, context.key);
       const held = log.head.count > 0;
       if (log.head.dueAt !== undefined) {
+        const { store } = context;
+        const hasBorrowed = hasLoans(store) && log.revise((step) => borrow(step, store));
         // A small trace was balanced when its last span came.
-        balance(log, context, log.head.count > ALWAYS_BALANCED);
+        balance(log, context, hasBorrowed || log.head.count > ALWAYS_BALANCED);
         return save(log, context);
       }
       if (held) log.delete();

@@ -73,7 +73,7 @@ export function couldBeSameName(a: string | undefined, b: string | undefined): b
 }
 
 /** Whether most of the shorter span lies within the other. */
-export function coincide(a: Step, b: Step): boolean {
+export function coincide(a: Pick<Step, 'start' | 'end'>, b: Step): boolean {
   const overlap = Math.min(a.end, b.end) - Math.max(a.start, b.start);
   return overlap >= Math.min(a.end - a.start, b.end - b.start) / 2;
 }
@@ -88,7 +88,7 @@ const authorityOf = (meter: Meter | undefined): number =>
   meter?.price ? COST_BASES.indexOf(meter.price.basis) : -1;
 
 /** The fuller usage of two, with the price that has most authority. */
-function combine(a: Meter | undefined, b: Meter | undefined): Meter | undefined {
+export function combine(a: Meter | undefined, b: Meter | undefined): Meter | undefined {
   if (!a || !b) return a ?? b;
   const [detailA, detailB] = [detailOf(a), detailOf(b)];
   const differs = detailA.findIndex((figure, index) => figure !== detailB[index]);

@@ -1,7 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { parseConfig } from '../../../src/config/load.ts';
+import { replay } from '../../../src/hosts/replay/index.ts';
 import { account, Accounts, readSpans, withPrices } from '../../support/accounts.ts';
+import { createCore } from '../../support/core.ts';
 import { ROOT } from '../../support/process.ts';
 
 const CAPTURES = join(ROOT, 'test/fixtures/captures');
@@ -60,10 +63,7 @@ describe.each(names.filter((name) => name !== 'py-litellm'))('%s', (name) => {
       unmeteredCalls: 0,
       spans: truth.spans - (accounts.drops.ignored_scope ?? 0),
     });
-    const expected = structuredClone(truth.observable);
-    // This count is only on a span that LangChain.js put into another request's trace, and traces are counted apart.
-    if (name === 'double-langchain-otel') expected['gpt-4o-mini'].cacheRead -= 2560;
-    expect(usageByModel(accounts, truth)).toEqual(expected);
+    expect(usageByModel(accounts, truth)).toEqual(truth.observable);
 
     const spending = (dimension) =>
       Object.entries(accounts.by(dimension))
@@ -115,3 +115,13 @@ test.each(['py-pydantic-ai', 'py-litellm-request-span'])(
     expect(account(spans, withPrices({ reported_costs: false })).totals.cost / 1e9).toBeCloseTo(written, 8);
   },
 );
+
+test('usage that strayed into another trace is found from any shard', async () => {
+  const { truth, config, spans } = await load('double-langchain-otel');
+  const outputs = replay(spans, parseConfig(config), createCore(config, { shards: 7 }));
+  const ledger = outputs.filter(
+    ({ kind, dimensions }) => kind === 'ledger' && dimensions.model === 'gpt-4o-mini',
+  );
+  const cached = ledger.reduce((sum, { totals }) => sum + totals.cacheReadTokens, 0);
+  expect(cached).toBe(truth.observable['gpt-4o-mini'].cacheRead);
+});

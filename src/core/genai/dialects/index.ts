@@ -70,6 +70,12 @@ const scopes = new LRUCache<string, { name: string; rank: number; hash: number }
 /** Spans come grouped by scope. */
 let scope = scopes.memo('');
 
+/** Gives a test for the `source` of that scope's spans, in whichever dialect. */
+export function sourceTest(name: string): (source: number) => boolean {
+  const { hash } = scopes.memo(name);
+  return (source) => source % SOURCES === hash;
+}
+
 export interface Translation {
   dialect: Dialect;
   /** A number for the instrumentation that wrote the span. */
@@ -101,5 +107,5 @@ function translateAs(span: Span, rank: number): Translation {
     for (const embedded of dialect.embedded)
       if (embedded.when?.(span, fields) ?? true) fillFrom(fields, attributes, embedded);
   if (dialect.cost) fields.cost = dialect.cost(span) ?? fields.cost;
-  return { dialect, source: scope.hash + rank, fields };
+  return { dialect, source: scope.hash + rank * SOURCES, fields };
 }
