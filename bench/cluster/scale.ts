@@ -1,29 +1,38 @@
 // CPU per span with one instance and with three, and how the state is shared. Linux only.
-import { deepStrictEqual } from 'node:assert';
+import { deepStrictEqual, ok } from 'node:assert';
+import { EventEmitter, once } from 'node:events';
+import { mkdirSync, readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { startKafka } from '../../scripts/kafka/broker.mjs';
+import { parseConfig } from '../../src/config/load.ts';
 import { MINUTE, SECOND } from '../../src/core/records/time.ts';
 import { STAGES } from '../../src/core/topology.ts';
+import { startThread } from '../../src/hosts/cluster/thread.ts';
 import { createTopic } from '../../src/kafka/admin.ts';
 import { Connection } from '../../src/kafka/connection.ts';
 import { write } from '../../src/kafka/writer.ts';
 import { otlpProtobuf, span, T0 } from '../../test/support/spans.ts';
 import { bodiesOf, noTotals, REQUEST_SPANS, USUAL } from '../speed/load.ts';
 import { cpuSecondsOf, Rig, until } from './rig.ts';
-import { readState, recordsOf, sum } from './state.ts';
+import { readState, sum } from './state.ts';
 
 const PARTITIONS = 6;
-const SHAPE = { ...USUAL, spans: 1_024_000, agents: 60, rate: 10_000 };
+const SHAPE = { ...USUAL, rate: 10_000 };
 /** These bodies warm the compiler, and are not measured. */
-const WARM_UP = 500;
+const WARM_UP = 300;
+/** A last span, late enough to settle every task. */
+const CLOSING = T0 + (SHAPE.spans / SHAPE.rate) * SECOND + 2 * MINUTE;
 const IDLE = 10 * SECOND;
 
 const { values } = parseArgs({ options: { instances: { type: 'string', default: '1,3' } } });
 const totals = noTotals();
 const bodies = [...bodiesOf(SHAPE, totals)];
 const measured = SHAPE.spans - WARM_UP * REQUEST_SPANS;
-const kafka = await startKafka();
+const kafka = await startKafka({
+  properties: { 'log.retention.check.interval.ms': 60 * MINUTE, 'log.cleaner.backoff.ms': 60 * MINUTE },
+});
 const { brokers } = kafka;
 const connection = new Connection({ brokers, client_id: 'bench' });
 
@@ -58,6 +67,38 @@ async function cpuDuring(processes, work) {
   return processes.map(({ pid }, index) => cpuSecondsOf(pid) - before[index]);
 }
 
+/** What was written to each partition of the topics that begin so. This broker cleans up nothing. */
+function bytesInLogs(prefix) {
+  const logs = join(kafka.folder, 'data-0');
+  const bytesOf = (log) =>
+    sum(
+      readdirSync(join(logs, log)).map((file) =>
+        file.endsWith('.log') ? statSync(join(logs, log, file)).size : 0,
+      ),
+    );
+  return readdirSync(logs)
+    .filter((log) => log.startsWith(prefix))
+    .sort()
+    .map(bytesOf);
+}
+
+/** Fills one more view from the topics, in this process. Gives its CPU seconds. */
+async function timeView(rig) {
+  const { dataDir } = await rig.add();
+  mkdirSync(dataDir);
+  const config = parseConfig({ ...rig.config, service: { ...rig.config.service, data_dir: dataDir } });
+  const script = new URL('../../dist/hosts/cluster/view-worker.js', import.meta.url);
+  const news = new EventEmitter();
+  const committed = ({ isCatchingUp }) => void (isCatchingUp || news.emit('filled'));
+  const view = startThread(script, config, { committed }, (error) => news.emit('error', error));
+  await view.calls.start([]);
+  const before = process.cpuUsage();
+  await once(news, 'filled');
+  const { user, system } = process.cpuUsage(before);
+  await view.terminate();
+  return (user + system) / 1e6;
+}
+
 async function measure(rig, count) {
   const topic = `${rig.id}.spans`;
   await createTopic(connection, { name: topic, partitions: PARTITIONS });
@@ -66,8 +107,13 @@ async function measure(rig, count) {
   await feed(topic, bodies.slice(0, WARM_UP));
   await untilCounted(instances, { spans: WARM_UP * REQUEST_SPANS });
   const [broker, ...cpu] = await cpuDuring(processes, async () => {
-    const closing = otlpProtobuf([span({ end: T0 + (SHAPE.spans / SHAPE.rate) * SECOND + 2 * MINUTE })]);
+    const closing = otlpProtobuf([span({ end: CLOSING })]);
     await feed(topic, [...bodies.slice(WARM_UP), closing]);
+    // Reports cost CPU, so they are asked for only at the end.
+    for (const instance of instances) {
+      const streamTime = async () => Date.parse((await instance.get('/v1/status')).stream_time);
+      await until(async () => ok((await streamTime()) >= CLOSING), 20 * MINUTE, SECOND);
+    }
     await untilCounted(instances, totals);
   });
   const [idleBroker, ...idle] = await cpuDuring(processes, () => sleep(IDLE));
@@ -75,26 +121,22 @@ async function measure(rig, count) {
   const state = {};
   for (const stage of STAGES) state[stage] = await readState(connection, rig.id, stage);
   const shards = Object.values(state).flat();
+  const written = (role) => bytesInLogs(`${rig.id}.internal.${role}`);
   const stateOf = ({ jobs }) => sum(shards.filter(({ job }) => jobs.includes(job)).map(({ live }) => live));
-  const toRules = [];
-  for (let partition = 0; partition < PARTITIONS; partition++) {
-    toRules[partition] = 0;
-    for await (const { value } of recordsOf(connection, { topic: `${rig.id}.internal.to-rules`, partition }))
-      toRules[partition] += value.length;
-  }
   return {
     instances: count,
     cpu_us_per_span: round((1e6 * sum(cpu)) / measured),
     broker_cpu_us_per_span: round((1e6 * broker) / measured),
+    view_cpu_us_per_span: round((1e6 * (await timeView(rig))) / SHAPE.spans),
     idle_cores: round((sum(idle) * SECOND) / IDLE),
     idle_broker_cores: round((idleBroker * SECOND) / IDLE),
     cpu_percent_by_instance: percentages(cpu),
     state_percent_by_instance: percentages(instances.map(stateOf)),
     tasks_state_percent_by_partition: percentages(state.tasks.map(({ live }) => live)),
     rules_state_percent_by_partition: percentages(state.rules.map(({ live }) => live)),
-    rules_input_percent_by_partition: percentages(toRules),
+    rules_input_percent_by_partition: percentages(written('to-rules')),
+    kafka_bytes_per_span: round(sum(written('')) / SHAPE.spans),
     state_bytes_per_span: round(sum(shards.map(({ live }) => live)) / SHAPE.spans),
-    changelog_bytes_per_span: round(sum(shards.map(({ held }) => held)) / SHAPE.spans),
   };
 }
 

@@ -9,7 +9,7 @@ import { Rig, until } from './rig.ts';
 import { readState, sum } from './state.ts';
 
 const [AGENTS, CUSTOMERS] = [100, 100];
-const HISTORY_MINUTES = 10;
+const HISTORY_MINUTES = 3;
 const detectors = { 'mad/each': { metric: 'task_cost', by: ['agent', 'customer'] } };
 
 const kafka = await startKafka();

@@ -151,7 +151,7 @@ export async function startKafka({ nodes = 1, port, properties = {}, listeners =
     await stop();
     throw error;
   }
-  return { brokers: brokers.map(({ address }) => address), nodes: brokers, stop };
+  return { brokers: brokers.map(({ address }) => address), nodes: brokers, folder, stop };
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {

@@ -52,10 +52,12 @@ test('any instance takes spans and actions, and all give the same answers', asyn
   await expectVerdict('kill');
   await eventually(async () => expect(await totalsOf(third)).toEqual(await totalsOf(first)));
   await onEach(rig.running, ({ log }) => expect(log).toContain('differ in detectors'));
+  third.configure({});
+  third.signal('SIGHUP');
+  await onEach(rig.running, ({ log }) => expect(log).toContain('agree again'));
   await third.post('/v1/resume', { scope });
   await expectVerdict('none');
   expect(await third.stop()).toBe(0);
-  await onEach(instances, ({ log }) => expect(log).toContain('agree again'));
   expect(pager.taken().filter(({ json }) => json.id === `${subject}-1`)).toHaveLength(1);
 });
 

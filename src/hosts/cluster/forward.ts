@@ -2,7 +2,7 @@ import { splitByShard } from '../../core/engine/shards.ts';
 import type { Stage, Stamped } from '../../core/engine/stage.ts';
 import type { StageName, Topology } from '../../core/topology.ts';
 import type { Write } from '../../kafka/writer.ts';
-import { encode } from '../../core/records/codec.ts';
+import { packEnvelopes } from './envelopes.ts';
 import type { Workshop } from './job.ts';
 import { type StageContents, toParcel } from './parcels.ts';
 import { shardsOf, topicOf } from './topics.ts';
@@ -29,7 +29,7 @@ export function forward(
   return splitByShard(stage.route(records), shardsOf(cluster, to)).map((routed, partition) => {
     const envelopes = stage.combine(routed);
     const contents: StageContents = { mark };
-    if (envelopes[0]) contents.envelopes = { firstAt: envelopes[0].at, bytes: encode(envelopes) };
+    if (envelopes[0]) contents.envelopes = { firstAt: envelopes[0].at, bytes: packEnvelopes(envelopes) };
     return toParcel({ topic: topicOf(cluster, `to-${to}`), partition }, sender, contents);
   });
 }

@@ -1,7 +1,7 @@
 import type { Database, Statement } from 'better-sqlite3';
 import TinyQueue from 'tinyqueue';
 import type { Envelope } from '../../core/engine/stage.ts';
-import { decode } from '../../core/records/codec.ts';
+import { unpackEnvelopes } from './envelopes.ts';
 
 interface Entry {
   offset: number;
@@ -51,7 +51,7 @@ export class HeldEnvelopes {
     while (this.nextAt <= time) due.push(this.#queue.pop() as Entry);
     const envelopes: Envelope[] = [];
     for (const entry of due.sort((a, b) => a.offset - b.offset)) {
-      const rest = (entry.rest ??= decode<Envelope[]>(this.#remove.get(entry.offset) as Buffer).reverse());
+      const rest = (entry.rest ??= unpackEnvelopes(this.#remove.get(entry.offset) as Buffer).reverse());
       let next = rest.at(-1);
       for (; next && next.at <= time; next = rest.at(-1)) {
         if (next.at > entry.handledUntil) envelopes.push(next);

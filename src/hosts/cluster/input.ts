@@ -1,4 +1,5 @@
 // The cluster's own input topic, which holds what was sent to an instance: priced steps and commands, no prompts.
+import { packSteps, unpackSteps } from '../../core/records/packed-steps.ts';
 import { SECOND } from '../../core/records/time.ts';
 import type { Item } from '../../core/topology.ts';
 import type { KafkaRecord } from '../../kafka/batches.ts';
@@ -7,6 +8,7 @@ import type { OutgoingRecord } from '../../kafka/kafkajs.ts';
 import { type Write, write } from '../../kafka/writer.ts';
 import type { Counters } from '../../metrics/counters.ts';
 import { encode } from '../../core/records/codec.ts';
+import { areSteps } from '../local/entry.ts';
 import { readSmall } from './changelog.ts';
 import { PART_BYTES, toParts } from './format.ts';
 import type { ClusterSettings } from './settings.ts';
@@ -17,7 +19,7 @@ const PATIENCE = 3 * SECOND;
 
 /** These writes are not transactional, so each record must stand alone. */
 function toRecords(items: readonly Item[], onOversize: () => void): OutgoingRecord[] {
-  const bytes = encode(items);
+  const bytes = encode(areSteps(items) ? packSteps(items) : items);
   if (bytes.length <= PART_BYTES) return toParts(bytes).map((value) => ({ value }));
   if (items.length === 1) {
     onOversize();
@@ -29,7 +31,8 @@ function toRecords(items: readonly Item[], onOversize: () => void): OutgoingReco
 
 export function readItems(records: readonly KafkaRecord[], counters: Counters): Item[] {
   return records.flatMap(({ value }) => {
-    const items = readSmall<Item[]>(value);
+    const stored = readSmall<Item[] | Uint8Array>(value);
+    const items = stored instanceof Uint8Array ? unpackSteps(stored) : stored;
     if (!Array.isArray(items)) counters.dropped('damaged_internal_record', 1);
     return Array.isArray(items) ? items : [];
   });
