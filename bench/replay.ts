@@ -24,7 +24,7 @@ function measure(days: number, path: string): string {
   return `${days} days, ${spans} spans: peak ${(maxRSS / 1024).toFixed(0)} MiB, ${cpu}`;
 }
 
-for (const days of process.argv.length > 2 ? process.argv.slice(2).map(Number) : [3, 30]) {
+for (const days of process.argv.length > 2 ? process.argv.slice(2).map(Number) : [2, 20]) {
   const { folder, remove } = temporaryFolder();
   try {
     console.log(measure(days, join(folder, 'spans.pb')));

@@ -1,4 +1,5 @@
 import { gzipSync } from 'node:zlib';
+import { MAX_SPANS } from '../../src/otlp/batch.ts';
 import { modelCall, otlpJson, otlpProtobuf, span, task, toolRun } from '../../test/support/spans.ts';
 import { call, deliver, post, type Service } from './senders.ts';
 
@@ -18,6 +19,9 @@ const times = (count: number, send: (index: number) => Promise<string>): Promise
 const idOf = (index: number): string => (index + 1).toString(16).padStart(8, '0');
 const justNow = (): { start: number; end: number } => ({ start: Date.now() - 2000, end: Date.now() - 1000 });
 
+const bodyOf = (template: string, batch: number): Buffer =>
+  Buffer.from(template.replaceAll(MARK, String(batch).padStart(MARK.length, '0')), 'latin1');
+
 /** Sends a million spans: the same batch again and again, with the mark in its ids and names changed. */
 async function sendMillion(
   service: Service,
@@ -31,8 +35,7 @@ async function sendMillion(
   const template = otlpProtobuf(spans).toString('latin1');
   const statuses = [];
   for (let batch = 0; batch < 1_000_000 / BATCH; batch++) {
-    const body = Buffer.from(template.replaceAll(MARK, String(batch).padStart(MARK.length, '0')), 'latin1');
-    statuses.push(await deliver(service, body, signal));
+    statuses.push(await deliver(service, bodyOf(template, batch), signal));
   }
   return statuses;
 }
@@ -69,6 +72,21 @@ export const CASES: Record<string, Case> = {
     return times(16, (index) =>
       index % 2 ? deliver(service, body, signal) : deliver(service, gzipped, signal, GZIP),
     );
+  },
+
+  'most-spans'(service, signal) {
+    const resource = new Map([['service.name', 'flood']]);
+    const spans = Array.from({ length: MAX_SPANS }, (_, index) =>
+      span({
+        ...modelCall(),
+        ...justNow(),
+        resource,
+        traceId: MARK_HEX + idOf(index).repeat(3),
+        spanId: idOf(index).repeat(2),
+      }),
+    );
+    const template = otlpProtobuf(spans).toString('latin1');
+    return times(3, (batch) => deliver(service, bodyOf(template, batch), signal));
   },
 
   async 'deep-nesting'(service) {

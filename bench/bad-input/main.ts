@@ -10,7 +10,7 @@ const LIMIT_MIB = 512;
 const DEADLINE = 40 * 60_000;
 /** Long enough for quiet traces to settle and their minute to be judged. */
 const SETTLING = 150_000;
-const SETTLES = ['cycle', 'million-spans', 'million-customers'];
+const SETTLES = ['cycle', 'most-spans', 'million-spans', 'million-customers'];
 
 function tally(statuses: readonly string[]): string {
   const counts = new Map<string, number>();

@@ -3,7 +3,7 @@ import type { Attributes, AttributeValue, Span, WantedKeys } from '../core/recor
 import { Failure } from '../support/errors.ts';
 import { Vocabulary } from './vocabulary.ts';
 
-export const MAX_SPANS = 100_000;
+export const MAX_SPANS = 40_000;
 /** A list or map that we read becomes JSON text. A larger one is left out, and deeper levels become null. */
 export const MAX_STRUCTURE_BYTES = 256 * 1024;
 export const MAX_STRUCTURE_DEPTH = 16;

@@ -303,6 +303,6 @@ test('reads the retired field for scope spans, and a resource that comes after i
 
 test('refuses a request with too many spans', () => {
   const request = { resourceSpans: [{ scopeSpans: [{ spans: Array(MAX_SPANS + 1).fill({}) }] }] };
-  expect(() => fromJson(request)).toThrow('more than 100000 spans');
-  expect(() => decodeTraces(otlpProtobuf(request), 'protobuf', 'all')).toThrow('more than 100000 spans');
+  expect(() => fromJson(request)).toThrow('more than 40000 spans');
+  expect(() => decodeTraces(otlpProtobuf(request), 'protobuf', 'all')).toThrow('more than 40000 spans');
 });

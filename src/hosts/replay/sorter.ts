@@ -7,7 +7,7 @@ import { decode, encode } from '../../core/records/codec.ts';
 import { Failure, messageOf } from '../../support/errors.ts';
 
 /** Items that are sorted in memory at once. */
-const RUN_LENGTH = 100_000;
+const RUN_LENGTH = 50_000;
 /** Items of each run that are in memory while the runs are merged. */
 const BLOCK_LENGTH = 250;
 
@@ -33,15 +33,12 @@ export class Sorter<Item> {
 
   add(item: Item): void {
     this.size++;
-    if (this.#pending.push(item) < this.#runLength) return;
-    try {
-      this.#spill();
-    } catch (error) {
-      throw new Failure(`Cannot sort in ${tmpdir()}: ${messageOf(error)}. Set TMPDIR to a folder with room.`);
-    }
+    if (this.#pending.push(item) >= this.#runLength) this.#spill();
   }
 
   *sorted(): Generator<Item> {
+    // The last run would otherwise stay in memory for the whole merge.
+    if (this.#runs.length > 0) this.#spill();
     const runs = [
       ...this.#runs.map((blocks) => this.#readRun(blocks)),
       this.#pending.sort(this.#compare).values(),
@@ -63,6 +60,14 @@ export class Sorter<Item> {
   }
 
   #spill(): void {
+    try {
+      this.#writeRun();
+    } catch (error) {
+      throw new Failure(`Cannot sort in ${tmpdir()}: ${messageOf(error)}. Set TMPDIR to a folder with room.`);
+    }
+  }
+
+  #writeRun(): void {
     this.#file ??= openNameless();
     const items = this.#pending.sort(this.#compare);
     const blocks: Block[] = [];
