@@ -48,7 +48,7 @@ for (const seed of seeds) {
     for (const [name, strategy] of Object.entries(STRATEGIES))
       alarms.set(`Grafana ${name}`, scrape.alarms(strategy));
   for (const [name, raised] of alarms) cards.set(name, [...(cards.get(name) ?? []), mark(world, raised)]);
-  console.error(`Seed ${seed}:  ${world.incidents.length} incidents.`);
+  console.error(`Seed ${seed}: ${world.incidents.length} incidents.`);
   if (values.mistakes)
     for (const line of mistakes(mark(world, alarms.get('default') ?? []))) console.error(`  ${line}`);
 }

@@ -1,6 +1,6 @@
 import { formatTime } from '../../src/core/records/time.ts';
 import { type Card, type Figures, figuresOf, isExplained } from './score.ts';
-import { INCIDENTS } from './script.ts';
+import { type Incident, INCIDENTS } from './script.ts';
 
 const fixed = (value: number, digits: number): string => (Number.isNaN(value) ? '-' : value.toFixed(digits));
 const percent = (share: number): string => (Number.isNaN(share) ? '-' : `${(100 * share).toFixed(1)}%`);
@@ -35,8 +35,16 @@ export function overview(cards: ReadonlyMap<string, Card>): string {
 }
 
 export function byKind({ outcomes }: Card): string {
-  const rows = Object.keys(INCIDENTS).map((kind) => {
-    const figures = figuresOf(outcomes.filter(({ incident }) => incident.kind === kind));
+  const groups: [string, (incident: Incident) => boolean][] = [
+    ...Object.keys(INCIDENTS).map((kind): (typeof groups)[number] => [
+      kind,
+      (incident) => incident.kind === kind,
+    ]),
+    ['all, under 1 task a minute', ({ agent }) => agent.tasksPerMinute < 1],
+    ['all, from 1 task a minute', ({ agent }) => agent.tasksPerMinute >= 1],
+  ];
+  const rows = groups.map(([kind, isIn]) => {
+    const figures = figuresOf(outcomes.filter(({ incident }) => isIn(incident)));
     return [kind, String(figures.incidents), ...cellsOf(figures), percent(figures.explained)];
   });
   return table([['Incident', 'Count', ...HEADS], ...rows]);

@@ -13,7 +13,7 @@ import { pulseOf } from './pulse.ts';
 import type { FleetMembers, FleetSettings } from './settings.ts';
 import { absorb } from './shift/absorb.ts';
 import type { Baseline } from './shift/baseline.ts';
-import { endEpisode, hasOutlasted } from './shift/episode.ts';
+import { endEpisode, overdueReason } from './shift/episode.ts';
 import { GAUGES } from './shift/gauges.ts';
 import { type Sample, sampleOf } from './shift/sample.ts';
 import { emptyRecent, type Recent, type Watch } from './shift/state.ts';
@@ -22,7 +22,9 @@ import { emptyPace, expectationOf, hear, nextLook, type Pace, silenceSignal } fr
 
 const SERIES = ['agent', 'environment'];
 /** New tasks wait for the next multiple of this, and are then judged together. */
-const BEAT = 20 * SECOND;
+const BEAT = 10 * SECOND;
+/** Judging costs more with each customer, so an agent with more than this many waits for the whole minute. */
+const MANY_CUSTOMERS = 30;
 /** A very busy agent is judged sooner, which keeps its inbox small. */
 const FULL_INBOX = 500;
 const PUBLISH_EVERY = 5 * MINUTE;
@@ -116,6 +118,15 @@ export function createAgentWatch(
     const agent = agents.get(key) ?? (inbox && newAgent(inbox.scope));
     if (!agent) return;
     const { recent } = agent;
+    const isWide = recent.roster.trails.size > MANY_CUSTOMERS;
+    if (
+      isWide &&
+      inbox &&
+      !accept &&
+      inbox.samples.length < FULL_INBOX &&
+      now < floorTo(agent.activeAt, MINUTE) + MINUTE
+    )
+      return context.wakeAt(floorTo(agent.activeAt, MINUTE) + MINUTE);
     const watch: Watch = {
       series: key,
       scope: agent.scope,
@@ -137,9 +148,8 @@ export function createAgentWatch(
       endEpisode(watch, 'accepted');
       endSilence(agent, context, 'accepted');
     }
-    if (hasOutlasted(watch)) endEpisode(watch, 'accepted');
-    if (recent.episode && now >= recent.episode.openedAt + fleet.accept_after)
-      endEpisode(watch, now - agent.activeAt < 0.75 * fleet.accept_after ? 'accepted' : 'expired');
+    const reason = overdueReason(watch, agent.activeAt);
+    if (reason) endEpisode(watch, reason);
 
     const forgetAt =
       agent.activeAt +

@@ -43,9 +43,13 @@ const member = z.strictObject({
   cooldown: duration.prefault('0s'),
 });
 
-function shiftMember(minChange: number): z.ZodType<ShiftSettings> {
+function shiftMember(minChange: number, threshold = 5): z.ZodType<ShiftSettings> {
   return member.extend({
-    threshold: z.number().min(2).default(5).describe('The score at which it fires, in standard errors.'),
+    threshold: z
+      .number()
+      .min(2)
+      .default(threshold)
+      .describe('The score at which it fires, in standard errors.'),
     min_change: z
       .number()
       .positive()
@@ -69,7 +73,7 @@ export const FLEET_MEMBERS = {
   'mad/cache': shiftMember(0.15),
   'mad/price': shiftMember(0.15),
   'mad/fan_out': shiftMember(0.3),
-  'percentile/task_cost': shiftMember(0.05),
+  'percentile/task_cost': shiftMember(0.1, 5.5),
   'rate/completion': shiftMember(0.1),
   'rate/outage': shiftMember(0.1),
   'rate/tool_errors': shiftMember(0.05),

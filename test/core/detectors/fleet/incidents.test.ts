@@ -57,10 +57,10 @@ test.each([
 });
 
 test('the factors of an event add up to the change that it reports', () => {
-  const { events } = withIncident(({ input, calls }) => ({ input: 3 * input, calls: 2 * calls }));
-  const { data } = events.findLast(({ data }) =>
-    data.signals.some(({ detector }) => detector === 'mad/cost'),
-  );
+  const change = during(180, 210, ({ input, calls }) => ({ input: 3 * input, calls: 2 * calls }));
+  const off = { enabled: false };
+  const detectors = { 'mad/input': off, 'mad/calls': off, 'percentile/task_cost': off };
+  const [{ data }] = watch(lines({ to: 210, change }), { detectors }).opened;
   const { observed, expected } = data.signals.find(({ detector }) => detector === 'mad/cost');
   expect(data.factors.reduce((sum, { usd }) => sum + usd, 0)).toBeCloseTo(observed - expected, 8);
 });

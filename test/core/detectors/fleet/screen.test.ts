@@ -38,7 +38,7 @@ test('the screen passes whatever the plain search would find, and little else', 
       for (const direction of gauge.twoSided ? [1, -1] : [1]) {
         const isPassed = ((direction > 0 ? up : down) & (1 << index)) !== 0;
         const hit = findHit(new Lens(baseline, index, direction), buckets, settings, {
-          customers: 1,
+          customers: 3,
           pause: 1e6,
           debut: buckets[0].start,
         });

@@ -39,6 +39,7 @@ interface Service {
   crowd: Crowd;
   /** When the latest tasks were reported. */
   reports: number[];
+  mispricedAt: number;
   activeAt: number;
   /** When the timer is due. */
   dueAt: number;
@@ -60,6 +61,8 @@ export function createRunawayWatch(
     if (breach.member.settings.action !== 'none') return true;
     service.reports = service.reports.filter((time) => now - time < HOUR);
     if (service.reports.length >= MAX_REPORTS) return false;
+    // One wrong price is one piece of news, however many tasks paid it.
+    if (breach.index === PRICE && now - service.mispricedAt < HOUR) return false;
     if (service.crowd.since === undefined)
       return now - since >= HOLD || (breach.index === PRICE && !task.isRunning);
     const isFarPast = (task.values[breach.index] ?? 0) >= CROWD_MARGIN * breach.limit;
@@ -80,6 +83,7 @@ export function createRunawayWatch(
         oneOff: !task.isRunning && !reportedBy,
       });
       if (!reportedBy) service.reports = [...service.reports, context.now].slice(-MAX_REPORTS);
+      if (breach.index === PRICE) service.mispricedAt = context.now;
       if (task.isRunning) suspect.reportedBy = breach.member.id;
       else if (!reportedBy) service.suspects.delete(task.key);
     }
@@ -159,6 +163,7 @@ function newService(): Service {
     suspects: new Map(),
     crowd: { tasks: new Map(), since: undefined },
     reports: [],
+    mispricedAt: 0,
     activeAt: 0,
     dueAt: Infinity,
   };

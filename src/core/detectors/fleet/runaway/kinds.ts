@@ -63,7 +63,8 @@ export class Kinds {
     MEASURES.forEach((measure, index) => {
       const member = this.#members[index];
       const value = task.values[index] ?? 0;
-      if (value < measure.floor || !member?.watches(task.scope)) return;
+      if (value < measure.floor || task.sums.calls < (measure.minCalls ?? 0) || !member?.watches(task.scope))
+        return;
       if (index === PRICE ? task.exemplar.cost_usd < MIN_MISPRICED_USD : !envelope) return;
       const known = envelope ?? emptyEnvelope(task.start);
       const limit = envelope

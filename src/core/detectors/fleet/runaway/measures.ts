@@ -26,6 +26,8 @@ export interface Measure {
   floor: number;
   /** Nor is one below this many times the typical task. Healthy tasks reach 30 to 125 times the median cost. */
   timesTypical: number;
+  /** Nor one with fewer model calls: one long prompt is no runaway. */
+  minCalls?: number;
   part?: Part['dimension'];
   /** Words that follow "has". */
   phrase(value: number, part: string): string;
@@ -91,6 +93,7 @@ export const MEASURES: readonly Measure[] = [
     id: 'runaway/velocity',
     metric: 'token_velocity',
     floor: 200_000,
+    minCalls: 10,
     timesTypical: 60,
     format: formatCount,
     phrase: (value) => `burned ${formatCount(value)} tokens a minute`,

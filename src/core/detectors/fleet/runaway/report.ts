@@ -41,6 +41,8 @@ export function runawaySignal(task: Glimpse, breach: Breach, fleet: FleetSetting
   const observed = task.values[index] ?? 0;
   const excessUsd = task.exemplar.cost_usd - costPerCompleted(usual);
   const hasLooped = task.sums.calls >= LOOP_CALLS;
+  // A loop's prompts grow too, but only because it goes on.
+  const main = index === PRICE ? 'price' : hasLooped ? 'calls' : undefined;
   const isDear = task.isRunning && excessUsd > fleet.critical_usd_per_hour;
   return member.fire({
     series: task.key,
@@ -62,7 +64,9 @@ export function runawaySignal(task: Glimpse, breach: Breach, fleet: FleetSetting
     },
     summary: summaryOf(task, breach),
     rank: 10,
-    factors: splitChange(usual, task.sums),
+    factors: splitChange(usual, task.sums).sort(
+      (a, b) => Number(b.factor === main) - Number(a.factor === main),
+    ),
     causes: task.parts
       .filter(({ dimension, share }) =>
         measure.part ? dimension === measure.part : dimension === 'tool' && share >= LOOP_SHARE && hasLooped,

@@ -2,7 +2,7 @@
 import { compareText } from '../../../engine/order.ts';
 import { HOUR, MINUTE } from '../../../records/time.ts';
 import { excessUsd } from '../../../rollup/explain.ts';
-import { sliceKey } from '../../../rollup/profile.ts';
+
 import { isHistory } from '../calendar.ts';
 import { type Baseline, learn, learnHour, noisesOf, seedBaseline } from './baseline.ts';
 import { addSample, type Bucket, compact, halfHourOf, openBucket } from './bucket.ts';
@@ -16,6 +16,8 @@ const SEED_TASKS = 3;
 /** A bucket is learned after the first time, if enough tasks have followed it, and after the second in any case. */
 const [MIN_WAIT, MAX_WAIT, ENOUGH_TASKS] = [3 * HOUR, 12 * HOUR, 200];
 
+/** After this many an hour is enough, which keeps the state of a very busy agent small. */
+const PLENTY_TASKS = 6000;
 /** An onset is an estimate, so the tasks just before it are not learned either. */
 const ONSET_DOUBT = 10 * MINUTE;
 
@@ -48,20 +50,19 @@ function release(watch: Watch, baseline: Baseline): void {
   for (let oldest = buckets[0]; oldest; oldest = buckets[0]) {
     later -= oldest.digest.tasks;
     const age = clock - oldest.end;
-    const isOld = age > MAX_WAIT || (age > MIN_WAIT && later >= ENOUGH_TASKS);
+    const isOld =
+      age > MAX_WAIT || (age > MIN_WAIT && later >= ENOUGH_TASKS) || (age > HOUR && later >= PLENTY_TASKS);
     if (!isOld && (later <= baseline.digest.tasks / 2 || age < 15 * MINUTE)) return;
     buckets.shift();
     teach(watch, baseline, oldest);
   }
 }
 
-function noteDebut({ recent }: Watch, baseline: Baseline, { slices }: Sample, at: number): void {
-  if (recent.debut && at - recent.debut.at < MIN_DEBUT_GAP) return;
-  for (const slice of slices) {
-    if (slice.dimension === 'tool') continue;
-    const key = sliceKey(slice);
-    if (key !== recent.debut?.key && !baseline.digest.slices.has(key)) recent.debut = { key, at };
-  }
+function noteDebut({ recent }: Watch, baseline: Baseline, { digest, start }: Bucket): void {
+  if (recent.debut && start - recent.debut.at < MIN_DEBUT_GAP) return;
+  for (const [key, { dimension }] of digest.slices)
+    if (dimension !== 'tool' && key !== recent.debut?.key && !baseline.digest.slices.has(key))
+      recent.debut = { key, at: start };
 }
 
 /** Takes the samples that share a bucket from `samples`, beginning at `first`. Gives the next position. */
@@ -87,7 +88,7 @@ function fillBucket(watch: Watch, baseline: Baseline, samples: readonly Sample[]
     )
       break;
     bucket.end = time;
-    if (isJudged) noteDebut(watch, baseline, sample, bucket.start);
+
     const place = enrol(recent.roster, sample.customer, time, fleet.max_customers);
     addSample(bucket, sample, place, baseline, noises);
   }
@@ -97,6 +98,7 @@ function fillBucket(watch: Watch, baseline: Baseline, samples: readonly Sample[]
     teach(watch, baseline, bucket);
     return next;
   }
+  noteDebut(watch, baseline, bucket);
   recent.buckets.push(bucket);
   release(watch, baseline);
   judge(watch, baseline, noises);

@@ -53,7 +53,9 @@ const MIN_RATE_JUMP = 0.3;
 const UNMET_WANDER = { wholly: 0.2, partly: 0.14, other: 0.08 };
 const YOUTH = 2 * HOUR;
 /** More is not believed, unless single tasks vary widely too: it would hide a doubling. */
-const [MAX_WANDER, MAX_WANDER_SHARE] = [0.12, 0.1];
+const [MAX_WANDER, MAX_WANDER_SHARE] = [0.14, 0.25];
+/** The tail swells whenever all tasks swing a little dearer. */
+const MIN_TAIL_WANDER = 0.018;
 const MIN_WANDER = { log: 0.025, rate: 0.005, flag: 0.005 };
 
 /** The medians of the first few tasks give a centre that one absurd task cannot move. */
@@ -82,6 +84,8 @@ export function noiseOf({ digest: { moments }, from, to }: Baseline, index: numb
     (gauge.sized ? UNMET_WANDER[gauge.sized] : UNMET_WANDER.other) ** 2 *
     (gauge.scale === 'log' ? YOUTH / (YOUTH + to - from) : 0);
   const far = at(moments.far, index) / pairs;
+  // An estimate that is too low would raise false alarms, so its own standard error is added.
+  const farError = second / Math.sqrt(80 * pairs + 20_000);
   const streak = Math.max(0, at(moments.near, index) / pairs - Math.max(0, far));
   return {
     variance: second * (1 + Math.min(2, 12 / count)),
@@ -91,9 +95,9 @@ export function noiseOf({ digest: { moments }, from, to }: Baseline, index: numb
     wander:
       Math.min(
         Math.max(MAX_WANDER ** 2, MAX_WANDER_SHARE * second),
-        Math.max(0, far - STREAK_IN_FAR * streak),
+        Math.max(0, far - STREAK_IN_FAR * streak + farError),
       ) +
-      MIN_WANDER[gauge.scale] ** 2 +
+      (gauge.reach ? MIN_TAIL_WANDER : MIN_WANDER[gauge.scale]) ** 2 +
       unmet,
   };
 }

@@ -24,7 +24,7 @@ export const MAX_EXEMPLARS = 3;
 const NEAR_TASKS = 4;
 const FAR_TASKS = 40;
 /** In standard errors. */
-const ADRIFT = 2.25;
+const ADRIFT = 2.75;
 /** The outage gauge counts failures that cost this many deviations less than usual. */
 const CHEAP = -0.5;
 /** However alike tasks are, one that costs a quarter more is not in the tail. */
@@ -77,8 +77,10 @@ function addResidual(
 ): void {
   const seen = at(trail.count, index);
   const far = at(trail.far, index);
-  // A change that goes unreported must not pass for noise, or it would hide itself and the next.
+  // A change that goes unreported must not pass for noise, or it would hide itself and the next. The tail
+  // is too skewed for this test.
   const isAdrift =
+    index !== TAIL &&
     seen >= 2 * NEAR_TASKS &&
     far ** 2 > ADRIFT ** 2 * (noise.wander + doubt + (noise.clump * noise.variance) / seen);
   const own = isAdrift ? residual - far : residual;

@@ -20,7 +20,7 @@ import { tell } from './tell.ts';
 const MIN_RETURN = 3 * MINUTE;
 /** How long a signal may wait to learn whether one customer alone has changed. */
 const MAX_UNDECIDED = 2 * MINUTE;
-const DEAR_HOUR = 0.2;
+const DEAR_HOUR = 0.3;
 const RETELL_AFTER = MINUTE;
 
 function findNew({ recent, members }: Watch, baseline: Baseline, noises: readonly Noise[]): Standing[] {
@@ -44,7 +44,8 @@ function findNew({ recent, members }: Watch, baseline: Baseline, noises: readonl
     pending.delete(index);
     for (const direction of gauge.twoSided ? ([1, -1] as const) : ([1] as const)) {
       if (((direction > 0 ? up : down) & (1 << index)) === 0) continue;
-      const hit = findHit(new Lens(baseline, index, direction), window, settings, {
+      const lens = new Lens(baseline, index, direction);
+      const hit = findHit(lens, window, settings, {
         customers: baseline.digest.customers.size,
         pause,
         debut: recent.debut?.at,
@@ -53,7 +54,7 @@ function findNew({ recent, members }: Watch, baseline: Baseline, noises: readonl
       pending.set(index, waitingSince ?? clock);
       if (
         clock - (waitingSince ?? clock) < settings.for ||
-        isTooSoon(gauge, direction, hit.from, clock, buckets, baseline)
+        isTooSoon(lens, direction, hit, clock, buckets, baseline)
       )
         continue;
       const { from, customer, shift, score } = hit;
@@ -96,6 +97,7 @@ function open(
       isPlain && (isNewHour || isDearHour)
         ? {
             rateBefore: isNewHour ? Math.min(rate, rateBefore([], lead.from, baseline)) : rate,
+            isDearHour,
             isRush: false,
           }
         : undefined,
@@ -236,17 +238,20 @@ export function judge(watch: Watch, baseline: Baseline, noises: readonly Noise[]
     tell(watch, baseline, episode);
 }
 
-/** Good news that has outlasted the whole history says that the history was the exception. */
-export function hasOutlasted({ recent: { episode, clock }, baseline }: Watch): boolean {
-  if (
-    !episode ||
-    !baseline ||
-    [...episode.standing.values()].some(({ severity }) => severity && severity !== 'info')
-  )
-    return false;
-  return (
-    episode.lead.direction < 0 && clock - episode.onset > Math.max(2 * HOUR, baseline.to - baseline.from)
-  );
+/** How an episode ends that has lasted too long, if it has. `activeAt` is the time of the agent's latest task. */
+export function overdueReason(
+  { recent: { episode, clock }, baseline, fleet, now }: Watch,
+  activeAt: number,
+): 'accepted' | 'expired' | undefined {
+  if (!episode || !baseline) return undefined;
+  const isGoodNews =
+    episode.lead.direction < 0 &&
+    [...episode.standing.values()].every(({ severity = 'info' }) => severity === 'info');
+  // Good news that has outlasted the whole history says that the history was the exception.
+  if (isGoodNews && clock - episode.onset > Math.max(2 * HOUR, baseline.to - baseline.from))
+    return 'accepted';
+  if (now < episode.openedAt + fleet.accept_after) return undefined;
+  return isGoodNews || now - activeAt < 0.75 * fleet.accept_after ? 'accepted' : 'expired';
 }
 
 /** Ends an episode that has not recovered. An accepted change is learned afresh from the tasks that follow. */

@@ -47,7 +47,7 @@ export class Lens {
   readonly noise: Noise;
   readonly #baseline: Baseline;
   readonly #index: number;
-  /** Cheap tasks come in streaks, so a cheap failure is taken to be nearly as likely as any. */
+  /** Cheap tasks come in streaks, so a cheap failure is never taken to be very much rarer than any. */
   readonly #floor: number;
   readonly #direction: Direction;
 
@@ -58,7 +58,7 @@ export class Lens {
     this.noise = noiseOf(baseline, index, gauge);
     this.#baseline = baseline;
     this.#index = index;
-    this.#floor = index === OUTAGE ? 0.4 * overallLevel(baseline, FAILURE) : 0;
+    this.#floor = index === OUTAGE ? 0.25 * overallLevel(baseline, FAILURE) : 0;
     this.#direction = direction;
   }
 

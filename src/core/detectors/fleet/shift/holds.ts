@@ -5,9 +5,10 @@ import { digestOf } from './account.ts';
 import type { Baseline } from './baseline.ts';
 import type { Bucket } from './bucket.ts';
 import { type Direction, Lens } from './evidence.ts';
-import { FAILURE, type Gauge, OUTAGE, TAIL } from './gauges.ts';
+import { FAILURE, OUTAGE, TAIL } from './gauges.ts';
 import { compareSums } from './readings.ts';
-import type { Hit } from './search.ts';
+import { findSuspect, type Hit } from './search.ts';
+import { costsIn } from './tally.ts';
 
 /** A fall is seldom urgent, and the tasks that end first in a rush are the short ones. */
 const MIN_FALL = 10 * MINUTE;
@@ -15,11 +16,14 @@ const RUSH = 1.5;
 const MIN_TAIL_GROWTH = 1.25;
 
 /** Tasks a minute from `from` up to `to`, taking each bucket's tasks as spread evenly. */
-function rateBetween(buckets: readonly Bucket[], from: number, to: number): number {
+function rateBetween(buckets: readonly Bucket[], from: number, to: number, customer?: string): number {
   let tasks = 0;
   for (const { start, end, digest } of buckets) {
     const inside = Math.min(end + 1, to) - Math.max(start, from);
-    if (inside > 0) tasks += (digest.tasks * inside) / (end + 1 - start);
+    if (inside <= 0) continue;
+    const own = customer === undefined ? undefined : digest.customers.get(customer);
+    const count = customer === undefined ? digest.tasks : own ? costsIn(own).tasks : 0;
+    tasks += (count * inside) / (end + 1 - start);
   }
   return per(tasks * MINUTE, to - from);
 }
@@ -58,22 +62,29 @@ export function isBorneOut(index: number, hit: Hit, buckets: readonly Bucket[], 
 
 /** Whether a window is too short to tell a change in tasks from a change in which tasks have ended. */
 export function isTooSoon(
-  gauge: Gauge,
+  lens: Lens,
   direction: Direction,
-  from: number,
+  hit: Hit,
   clock: number,
   buckets: readonly Bucket[],
   { digest }: Baseline,
 ): boolean {
+  const [{ gauge }, { from }] = [lens, hit];
   // The mean duration of the task that a running moment belongs to.
   const longTask = per(digest.durationSquared, digest.duration);
   const length = clock - from;
   if (direction < 0) return length < (gauge.sized ? Math.max(MIN_FALL, 4 * longTask) : MIN_FALL / 2);
-  if (!gauge.sized || length > 3 * longTask) return false;
+  if (!gauge.sized) return false;
   // The tasks that end last after a rush are the long ones.
-  const span = Math.max(2 * MINUTE, 2 * longTask);
-  const justBefore = rateBetween(buckets, from - span, from);
-  const earlier = rateBetween(buckets, buckets[0]?.start ?? from, from - span);
-  const latest = rateBetween(buckets, clock - Math.max(MINUTE, length / 2), clock + 1);
-  return justBefore > 1.5 * latest && justBefore > 1.5 * earlier && justBefore * longTask > 5 * MINUTE;
+  const since = buckets.filter(({ start }) => start >= from);
+  const customer = hit.customer ?? findSuspect(lens, lens.sweep(since))?.customer;
+  if (customer !== undefined && !since.at(-1)?.digest.customers.has(customer)) return true;
+  const window = digestOf(since);
+  const longest = Math.max(longTask, per(window.durationSquared, window.duration));
+  if (length > 3 * longest) return false;
+  const span = Math.max(2 * MINUTE, 2 * longest);
+  const justBefore = rateBetween(buckets, from - span, from, customer);
+  const earlier = rateBetween(buckets, buckets[0]?.start ?? from, from - span, customer);
+  const latest = rateBetween(buckets, clock - Math.max(MINUTE, length / 2), clock + 1, customer);
+  return justBefore > 1.5 * latest && justBefore > 1.5 * earlier && justBefore * longest > 5 * MINUTE;
 }

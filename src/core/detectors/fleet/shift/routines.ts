@@ -2,6 +2,7 @@
 // routine, such as a nightly batch: it raises nothing, and teaches the baseline what that hour is like.
 import { DAY, HOUR, MINUTE } from '../../../records/time.ts';
 import type { Evidence } from './evidence.ts';
+import { GAUGES } from './gauges.ts';
 
 /** What an episode has been like. */
 export interface Likeness {
@@ -19,6 +20,7 @@ export interface Routine extends Likeness {
   isSure: boolean;
 }
 
+const SIZED = GAUGES.reduce((bits, { sized }, index) => (sized ? bits | (1 << index) : bits), 0);
 const MAX_ROUTINES = 12;
 const MAX_LENGTH = 8 * HOUR;
 const PUNCTUALITY = 45 * MINUTE;
@@ -42,7 +44,7 @@ export function isWithin(routine: Routine, gauges: number, cost: Evidence, lengt
   const sign = Math.sign(routine.cost);
   const shift = sign * cost.shift;
   return (
-    (routine.isSure ? (gauges & ~routine.gauges) === 0 : gauges === routine.gauges) &&
+    (routine.isSure ? (gauges & ~(routine.gauges | SIZED)) === 0 : gauges === routine.gauges) &&
     shift > -cost.error &&
     shift - 3 * cost.error < 1.5 * sign * routine.cost &&
     length <= 1.5 * routine.length + 2 * HOUR

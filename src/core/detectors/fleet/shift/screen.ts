@@ -3,6 +3,7 @@
 import { type Baseline, levelIn, type Noise } from './baseline.ts';
 import type { Bucket } from './bucket.ts';
 import { at, GAUGES } from './gauges.ts';
+import { handicapOf } from './search.ts';
 import { countIn, sumIn } from './tally.ts';
 
 /** For each gauge, one bit. */
@@ -32,12 +33,13 @@ export function screen(
   const rows = new Map<string, number>();
   let [up, down] = [0, 0];
   pooled.fill(0);
-  const test = (index: number, weight: number, rise: number, fall: number): void => {
+  const ownHandicap = MARGIN * handicapOf(baseline.digest.customers.size);
+  const test = (index: number, weight: number, rise: number, fall: number, handicap: number): void => {
     const shift = Math.max(rise, fall);
     if (shift < at(leasts, index)) return;
     const { clump, wander } = noises[index] as Noise;
     const variance = clump / weight + wander;
-    if (shift * shift < variance * (MARGIN * at(bars, index)) ** 2) return;
+    if (shift * shift < variance * ((MARGIN * at(bars, index)) ** 2 + handicap)) return;
     if (rise > fall) up |= 1 << index;
     else down |= 1 << index;
   };
@@ -68,12 +70,12 @@ export function screen(
         cells[cell + WEIGHT] = weight;
         cells[cell + UP] = rise;
         cells[cell + DOWN] = fall;
-        if (tasks > 1) test(index, weight, rise, fall);
+        if (tasks > 1) test(index, weight, rise, fall, ownHandicap);
       }
     }
     for (let index = 0, sum = 0; index < noises.length; index++, sum += CELL) {
       const weight = pooled[sum + WEIGHT]!;
-      if (weight > 0) test(index, weight, pooled[sum + UP]! / weight, pooled[sum + DOWN]! / weight);
+      if (weight > 0) test(index, weight, pooled[sum + UP]! / weight, pooled[sum + DOWN]! / weight, 0);
     }
   }
   return { up, down };

@@ -18,7 +18,7 @@ const MIN_TASKS = 2;
 const [RETURN_TASKS, TAIL_RETURN_TASKS] = [8, 40];
 /** The threshold is for a window of this length. A week has fewer long ones, so their bar is lower, and the reverse. */
 const PLAIN_WINDOW = 5 * MINUTE;
-/** The most that length changes the square of the threshold, as a part of it. */
+/** The most that length changes the square of the threshold, as a part of it. The gauges of task length get no ease. */
 const MAX_EASE = 0.2;
 /** The same for the one window that begins with a new version, model or sub-agent. */
 const DEBUT_EASE = 0.36;
@@ -37,6 +37,11 @@ function isNameable(part: Part): boolean {
   return (
     part.count >= MIN_OWN_TASKS && part.tasks > MIN_TASKS && part.customer !== '' && part.customer !== OTHER
   );
+}
+
+/** What one customer of many must add to the square of the threshold. */
+export function handicapOf(customers: number): number {
+  return 2 * Math.log(Math.max(1, customers));
 }
 
 /** What decides how many chances an agent has to pass a threshold by luck. */
@@ -63,15 +68,17 @@ export function findHit(
     if (from === debut && scale === 'log' && sized !== 'wholly') return DEBUT_EASE * full;
     const ease = Math.max(
       -MAX_EASE * full,
-      Math.min(reach ? 0 : MAX_EASE * full, 2 * Math.log((tasks * pause) / PLAIN_WINDOW)),
+      Math.min(sized === 'wholly' ? 0 : MAX_EASE * full, 2 * Math.log((tasks * pause) / PLAIN_WINDOW)),
     );
     return scale === 'flag' ? ease - FLAG_HANDICAP : ease;
   };
   let best: Hit | undefined;
   let bar = full;
+  // A customer is judged alone only on a new task of its own.
+  const latest = buckets.at(-1)?.digest.customers;
   const consider = (evidence: Evidence, from: number, customer: string | undefined, tasks: number): void => {
     if (evidence.tasks < fewest || evidence.shift < least) return;
-    const handicap = customer === undefined ? 0 : 2 * Math.log(Math.max(1, customers));
+    const handicap = customer === undefined ? 0 : handicapOf(customers);
     const strength = evidence.score ** 2 + easeOf(tasks, from) - handicap;
     if (strength <= bar) return;
     bar = strength;
@@ -81,7 +88,7 @@ export function findHit(
     const all = lens.weigh(parts);
     consider(all, first.start, undefined, all.tasks);
     for (const part of parts)
-      if (part.residual >= least * part.tasks && isNameable(part))
+      if (part.residual >= least * part.tasks && isNameable(part) && latest?.has(part.customer))
         consider(lens.weigh([part]), first.start, part.customer, all.tasks);
   });
   return best;
@@ -142,6 +149,9 @@ export function courseOf(
     else if (fall > 2) course = { state: 'easing' };
   });
   const whole = lens.weighOf(parts, customer);
+  // A shift that has thinned out to nothing never shows a sharp return.
+  if (whole.tasks >= 2 * enough && whole.score < 2)
+    return { state: 'back', from: buckets[0]?.start ?? settled, whole };
   const lastSeen = buckets.findLast(({ digest }) => customer === undefined || digest.customers.has(customer));
   const isGone = whole.tasks === 0 || (lastSeen?.end ?? 0) < settled - MAX_ABSENCE;
   return { ...(isGone ? { state: 'unseen' } : course), whole };

@@ -39,7 +39,7 @@ export interface Episode {
   /** Set while the episode passes for this routine. */
   routine: Routine | undefined;
   /** Set while it may be a batch: only tasks have grown, at an hour that is new or was dear before. It needs a rush. */
-  batch: { rateBefore: number; isRush: boolean } | undefined;
+  batch: { rateBefore: number; isDearHour: boolean; isRush: boolean } | undefined;
 }
 
 export interface Recent {

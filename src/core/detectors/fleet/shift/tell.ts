@@ -28,7 +28,7 @@ export function tell(watch: Watch, baseline: Baseline, episode: Episode): void {
   // A few tasks can bunch by chance, so a rush is believed for good only once it has lasted.
   if (batch && !(batch.isRush && age > SURE_RUSH))
     batch.isRush = isRush(recent.buckets, onset, recent.clock, batch.rateBefore);
-  const mayBeBatch = batch?.isRush === true && age < MAX_BATCH;
+  const mayBeBatch = batch?.isRush ? age < MAX_BATCH : batch?.isDearHour === true && age < SURE_RUSH;
   episode.toldAt = recent.clock;
   // Once a customer has been named, the story may widen again but not move on to another.
   episode.mayNarrow &&= customer === undefined;
@@ -68,7 +68,7 @@ export function tell(watch: Watch, baseline: Baseline, episode: Episode): void {
           window_s: Math.round((account.hours * HOUR) / SECOND),
         },
         summary: mayBeBatch
-          ? `${summary} It came with a rush of tasks, so it may be a scheduled batch.`
+          ? `${summary} ${batch?.isRush ? 'It came with a rush of tasks' : 'This hour has been dear before'}, so it may be a scheduled batch.`
           : summary,
         rank: isLead ? LEAD_RANK : OTHER_RANK,
         factors,
