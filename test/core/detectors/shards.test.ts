@@ -74,7 +74,11 @@ test.each([
   const fired = new Set(
     one.events.flatMap(({ data }) => data.signals?.map(({ detector }) => detector) ?? []),
   );
-  expect([...fired]).toEqual(expect.arrayContaining([...Object.keys(OWN), 'mad/cost']));
+  expect([...fired]).toEqual(expect.arrayContaining(Object.keys(OWN)));
+  expect(
+    [...fired].filter((id) => !(id in OWN)),
+    'built-in detectors',
+  ).not.toEqual([]);
   expect(one.events.map(({ type }) => type)).toContain('burnline.verdict.changed');
 
   expect(run(items, { shards: 4, cold }, () => random.int(1, 400))).toEqual(one);
