@@ -11,7 +11,7 @@ const LARGEST = 1e18;
 const ZERO_BUCKET = Math.floor(Math.log(SMALLEST) / LOG_GROWTH) - 1;
 
 /** Buckets rise with values. Stored histograms depend on this mapping, so it may never change. */
-export function bucketOf(value: number): number {
+function bucketOf(value: number): number {
   return value >= SMALLEST ? Math.floor(Math.log(Math.min(value, LARGEST)) / LOG_GROWTH) : ZERO_BUCKET;
 }
 

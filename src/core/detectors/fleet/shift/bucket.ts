@@ -159,7 +159,7 @@ export function addSample(
   if (at(figures, FAILURE) === 1) bucket.failure = sample.exemplar;
 }
 
-export function mergeBuckets(into: Bucket, next: Bucket): void {
+function mergeBuckets(into: Bucket, next: Bucket): void {
   addDigest(into.digest, next.digest);
   into.end = next.end;
   if (next.wild) addProfile((into.wild ??= emptyProfile()), next.wild);

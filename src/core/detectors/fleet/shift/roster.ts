@@ -27,7 +27,7 @@ export function emptyRoster(): Roster {
   return { trails: new Map(), waiting: new Map(), roundTasks: 0 };
 }
 
-export function emptyTrail(seenAt: number): Trail {
+function emptyTrail(seenAt: number): Trail {
   return { seenAt, count: zeros(), near: zeros(), far: zeros() };
 }
 

@@ -12,6 +12,8 @@ import { read } from './readings.ts';
 
 /** A factor that adds less than this part to the cost of a task is only logged. */
 const MATERIAL = 0.1;
+/** A price must fall to this part of the usual to be doubted. */
+const DOUBTFUL_PRICE = 0.75;
 
 export interface Move {
   gauge: Gauge;
@@ -22,6 +24,8 @@ export interface Move {
 /** Neither another model nor the cache accounts for a lower price. */
 function looksMispriced({ gauge, direction }: Move, account: Account): boolean {
   if (gauge.id !== 'mad/price' || direction > 0) return false;
+  if (factorValue('price', account.after.sums) > DOUBTFUL_PRICE * factorValue('price', account.before.sums))
+    return false;
   const cacheMoved = Math.max(account.evidenceOf(CACHE, 1).score, account.evidenceOf(CACHE, -1).score) > 3;
   return !cacheMoved && !account.hasNewModelMix;
 }
