@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { BIN, burnline, eventually, launch, scratch } from '../support/process.ts';
 
-test('the demo shows the failing tool, serves the console, and leaves nothing behind', async () => {
+test('the demo shows the failing tool, fills the console, and leaves nothing behind', async () => {
   const folder = scratch();
   const demo = launch(process.execPath, [BIN, 'demo'], { env: { TMPDIR: folder } });
   const [, url] = await eventually(() => {
@@ -12,6 +12,19 @@ test('the demo shows the failing tool, serves the console, and leaves nothing be
   });
   expect(demo.stderr).toContain(new URL(url).origin);
   expect((await fetch(url)).status).toBe(200);
+  await eventually(async () => {
+    for (const [route, list] of [
+      ['anomalies?state=resolved', 'anomalies'],
+      ['series?state=insufficient_data', 'series'],
+      ['budgets', 'budgets'],
+      ['shadow-stops', 'stops'],
+      ['verdicts', 'verdicts'],
+      ['silences', 'silences'],
+    ]) {
+      const answer = await (await fetch(new URL(`/v1/${route}`, url))).json();
+      expect(answer[list], route).not.toEqual([]);
+    }
+  });
   expect((await demo.stop('SIGINT')).code).toBe(0);
   expect(readdirSync(folder)).toEqual([]);
 });

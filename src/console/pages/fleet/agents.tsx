@@ -111,7 +111,7 @@ export function Agents({ anomalies }: { anomalies: readonly AnomalyEvent[] }): J
                     kind: 'figure',
                     cell: ({ series, anomaly }) => (
                       <>
-                        <span class={`aside minor ${anomaly?.data.severity ?? 'muted'}`}>
+                        <span class={`aside ${anomaly?.data.severity ?? 'muted'}`}>
                           {series && change(series.observed, series.expected)}
                         </span>{' '}
                         <strong>{usd(series?.observed)}</strong>
@@ -152,7 +152,7 @@ export function Agents({ anomalies }: { anomalies: readonly AnomalyEvent[] }): J
                     minor: true,
                     cell: (row) => percent(completionRate(row)),
                   },
-                  { title: 'Spend', kind: 'figure', cell: costOf },
+                  { title: 'Spend', kind: 'figure', minor: true, cell: costOf },
                 ]}
               />
               {unsettled > 0 && (
