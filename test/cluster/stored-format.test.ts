@@ -17,7 +17,8 @@ import { CLUSTER, fixturePath, RULES, SPANS, STOPPED_AT } from '../support/store
 /** Puts each record at the offset that it had. A commit's marker takes one, so empty commits fill the gaps. */
 async function load(kafka, topic, { partition, records }) {
   const transactions = await Transactions.fence(kafka.connect(), uniqueName('loader'));
-  let [next, run] = [0, []];
+  const run = [];
+  let next = 0;
   const commit = () => transactions.commit([{ topic, partition, records: run.splice(0) }]);
   for (const { offset = next, key, value } of records) {
     for (; next < offset; next++) await commit();

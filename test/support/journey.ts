@@ -41,7 +41,8 @@ export async function deliver(service, spans) {
 }
 
 /** Waits until the service has these totals, and checks that it stays at them. Repeats are expected. */
-export async function expectTotals(service, { duplicates: _, ...totals }) {
+export async function expectTotals(service, { ...totals }) {
+  delete totals.duplicates;
   const check = async () => expect((await service.get('/v1/report')).totals).toMatchObject(totals);
   await eventually(check);
   await sleep(300);
