@@ -19,9 +19,9 @@ import { cpuSecondsOf, Rig, until } from './rig.ts';
 import { readState, sum } from './state.ts';
 
 const PARTITIONS = 6;
-const SHAPE = { ...USUAL, rate: 10_000 };
+const SHAPE = { ...USUAL, spans: 307_200, rate: 10_000 };
 /** These bodies warm the compiler, and are not measured. */
-const WARM_UP = 300;
+const WARM_UP = 200;
 /** A last span, late enough to settle every task. */
 const CLOSING = T0 + (SHAPE.spans / SHAPE.rate) * SECOND + 2 * MINUTE;
 const IDLE = 10 * SECOND;

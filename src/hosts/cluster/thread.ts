@@ -2,6 +2,9 @@ import { parentPort, Worker } from 'node:worker_threads';
 import { type BirpcReturn, createBirpc } from 'birpc';
 import { Failure } from '../../support/errors.ts';
 
+/** A step's records live until its commit. With V8's 48 MiB they reach the old generation, which is dear to collect. */
+const YOUNG_MIB = 192;
+
 export interface Thread<Calls extends object, Host extends object> {
   calls: BirpcReturn<Calls, Host>;
   terminate(): Promise<unknown>;
@@ -14,7 +17,7 @@ export function startThread<Calls extends object, Host extends object>(
   host: Host,
   onFailure: (error: Error) => void,
 ): Thread<Calls, Host> {
-  const worker = new Worker(script, { workerData });
+  const worker = new Worker(script, { workerData, resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MIB } });
   const calls = createBirpc<Calls, Host>(host, {
     post: (message) => worker.postMessage(message),
     on: (listener) => void worker.on('message', listener),
