@@ -50,7 +50,6 @@ export const QUERIES = {
 
 export type QueryName = keyof typeof QUERIES;
 export type QueryOf<Name extends QueryName> = Parameters<(typeof QUERIES)[Name]>[1];
-export type AnswerOf<Name extends QueryName> = ReturnType<(typeof QUERIES)[Name]>;
 
 /** Answers from one snapshot of the view, as text, so that the thread that serves it has nothing to encode. */
 export function answer<Name extends QueryName>(view: View, name: Name, query: QueryOf<Name>): string {

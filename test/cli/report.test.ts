@@ -56,7 +56,10 @@ test.each(['otel-openai', 'py-otel-genai', 'vercel-ai-7'])(
     const service = await startService({ processors: { rollup: { lateness: '1s' } } });
     for (const body of bodies) expect((await service.send(body, 'application/x-protobuf')).status).toBe(200);
     await eventually(async () => expect((await service.get('/v1/report')).totals).toEqual(fromFiles.totals));
-    expect(JSON.parse((await burnline([...args, ...service.configArgs])).stdout)).toEqual(fromFiles);
+    // The percentiles come last, when the tasks have settled.
+    await eventually(async () => {
+      expect(JSON.parse((await burnline([...args, ...service.configArgs])).stdout)).toEqual(fromFiles);
+    });
   },
 );
 

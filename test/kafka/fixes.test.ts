@@ -40,9 +40,12 @@ const valuesIn = async (kafka, topic) => (await kafka.read(topic)).map(({ value 
 test('aborted transactions that overlap stay hidden', async (context) => {
   const kafka = await sharedKafka(context);
   const topic = await kafka.createTopic();
-  const first = await begin(await stockProducer(kafka), topic, { value: 'first, aborted' });
-  const second = await begin(await stockProducer(kafka), topic, { value: 'second, aborted' });
+  const producers = [await stockProducer(kafka), await stockProducer(kafka)];
+  const first = await begin(producers[0], topic, { value: 'first, aborted' });
+  const second = await begin(producers[1], topic, { value: 'second, aborted' });
   await second.abort();
+  // The order of the markers matters. A marker is written late, but before its producer's next transaction.
+  await (await begin(producers[1], await kafka.createTopic(), { value: 'elsewhere' })).commit();
   await first.abort();
   await kafka.produce(topic, ['kept']);
 
