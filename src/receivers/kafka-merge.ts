@@ -1,5 +1,21 @@
 import type { Decoded } from './kafka-records.ts';
 
+function* endsOf({ spans, summaries }: Decoded): Generator<number> {
+  for (const { end } of [...spans, ...summaries]) if (end > 0) yield end;
+}
+
+/** From the earliest span end to the latest. Live records cover seconds. */
+export function timeCovered(records: readonly Decoded[]): number {
+  let [earliest, latest] = [Infinity, 0];
+  for (const record of records) {
+    for (const end of endsOf(record)) {
+      earliest = Math.min(earliest, end);
+      latest = Math.max(latest, end);
+    }
+  }
+  return Math.max(0, latest - earliest);
+}
+
 /** The decoded records of one partition that wait for their turn. */
 export class Lane {
   /** The partition has more than the lane holds. */
@@ -23,7 +39,7 @@ export class Lane {
   fill(records: readonly Decoded[], next: number, hasMore: boolean): void {
     let turn = Infinity;
     this.#waiting = records.toReversed().map((record) => {
-      for (const { end } of [...record.spans, ...record.summaries]) if (end > 0) turn = Math.min(turn, end);
+      for (const end of endsOf(record)) turn = Math.min(turn, end);
       return { ...record, turn: turn === Infinity ? 0 : turn };
     });
     this.hasMore = hasMore;

@@ -6,12 +6,14 @@ import type { Group } from '../kafka/group.ts';
 import { Tail } from '../kafka/tail.ts';
 import { bookmarkName, findStart, type Start, witnessOf } from './kafka-bookmarks.ts';
 import { DeadLetters } from './kafka-dead-letters.ts';
-import { Lane, takeInOrder } from './kafka-merge.ts';
+import { Lane, takeInOrder, timeCovered } from './kafka-merge.ts';
 import { type Decoded, decodeRecords } from './kafka-records.ts';
 import type { KafkaReceiverSettings } from './kafka-settings.ts';
 import type { Bookmark, Bookmarks, ReceiverContext } from './receiver.ts';
 
 const FETCH_WAIT = 5 * SECOND;
+/** A sender that empties its queue writes to all partitions at once. The first to answer waits for the rest. */
+const SIBLING_WAIT = SECOND;
 const DELIVERY_SPANS = 5000;
 const OVERLOAD_WAIT = 50;
 const COMMIT_INTERVAL = SECOND;
@@ -113,8 +115,10 @@ export class Session {
         lineOptions: intake.lineOptions,
       };
       const { decoded, letters } = decodeRecords(records, tail.source, decoding);
+      const startsBacklog = !lane.hasMore && timeCovered(decoded) > MINUTE;
       // These records are due before any that other lanes get meanwhile.
       lane.hasMore = true;
+      if (startsBacklog && this.#feeds.length > 1) await pause(SIBLING_WAIT, signal);
       await this.#deadLetters.send(letters);
       signal.throwIfAborted();
       lane.fill(decoded, next, lag > 0);

@@ -94,6 +94,22 @@ test('a backlog in several topics and uneven partitions is delivered in order of
   await eventually(() => expect(seen.backlog).toBe(false));
 });
 
+test('a backlog that reaches idle partitions is delivered in order of span time', async (context) => {
+  const kafka = await sharedKafka(context);
+  const topic = await kafka.createTopic({ partitions: 3 });
+  const seen = await receive(kafka, { topic });
+  await eventually(() => expect(seen.backlog).toBe(false));
+
+  const spans = traffic({ minutes: 60 });
+  const records = inBatches(spans, 10).map(otlpProtobuf);
+  await kafka.produce(
+    topic,
+    records.map((value, index) => ({ value, partition: index % 3 })),
+  );
+  await eventually(() => expect(seen.spans).toHaveLength(spans.length));
+  expect(seen.spans.map(({ end }) => end)).toEqual(spans.map(({ end }) => end));
+});
+
 test('it reads all four codecs as the Java client writes them', async (context) => {
   const kafka = await sharedKafka(context);
   const topic = await kafka.createTopic();
