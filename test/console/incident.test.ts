@@ -89,12 +89,15 @@ test('from the link in an event to its cause, and to stopping it', async (contex
   await page.getByRole('link', { name: 'Spend', exact: true }).click();
   await page.getByRole('button', { name: 'customer' }).click();
   await shown(page, 'By agent and customer');
-  const downloading = page.waitForEvent('download');
-  await page.getByRole('button', { name: 'Download CSV' }).click();
-  const csv = readFileSync(await (await downloading).path(), 'utf8');
-  const report = await burnline(['report', '--by', 'agent,customer', '--csv', '--url', service.api]);
-  expect(csv).toBe(report.stdout);
-  expect(csv.match(/^invoice-agent,/gm)).toHaveLength(3);
+  // The last tasks join the percentiles as they settle, which may be between the two reads.
+  await eventually(async () => {
+    const downloading = page.waitForEvent('download');
+    await page.getByRole('button', { name: 'Download CSV' }).click();
+    const csv = readFileSync(await (await downloading).path(), 'utf8');
+    const report = await burnline(['report', '--by', 'agent,customer', '--csv', '--url', service.api]);
+    expect(csv).toBe(report.stdout);
+    expect(csv.match(/^invoice-agent,/gm)).toHaveLength(3);
+  });
 });
 
 test('every page is usable in the light, and in the dark on a phone', async (context) => {
