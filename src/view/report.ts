@@ -85,8 +85,9 @@ export function runReport(database: Database, config: Config, query: ReportQuery
   if (by.length === 0) Object.assign(page, { rows: [], next_offset: null });
   const part = page.next_offset !== null || query.offset ? page.rows : undefined;
   const costsOf = needs.has('costs') && page.rows.length > 0 ? readCosts(rows, grouping, part) : undefined;
+  const costsOfAll = costsOf && !part ? costsOf : needs.has('costs') ? readCosts(rows, WHOLE) : undefined;
   return {
-    totals: addFigures({}, fields, all, needs.has('costs') ? readCosts(rows, WHOLE)() : undefined),
+    totals: addFigures({}, fields, all, costsOfAll?.()),
     groups: page.rows.map((group) =>
       addFigures({ key: keyOf(group, by, calendar) }, fields, group, costsOf?.(group)),
     ),

@@ -3,13 +3,13 @@ import type { Database } from 'better-sqlite3';
 import type { Dimensions } from '../../core/records/dimensions.ts';
 import { toNanos } from '../../core/records/money.ts';
 import { type Totals, TOTALS_FIELDS } from '../../core/records/totals.ts';
-import type { Histogram } from '../../core/rollup/histogram.ts';
+import { addHistogram, type Histogram } from '../../core/rollup/histogram.ts';
 import { compileWhere } from '../../core/where.ts';
 import { formatCosts, parseCosts } from '../costs.ts';
 import type { Revenue } from '../settings.ts';
 import { COSTS, type Sums } from './figures.ts';
 import { type Page, valueIn } from './query.ts';
-import { KEY_COLUMNS, type Rows, sourceOf } from './spend.ts';
+import { KEY_COLUMNS, type KeyCondition, type Rows, sourceOf } from './spend.ts';
 
 export interface Grouping {
   dimensions: readonly string[];
@@ -91,20 +91,28 @@ export function readGroups(
   return { all, rows: groups.slice(0, limit), next_offset: groups.length > limit ? offset + limit : null };
 }
 
-/** The distribution of task cost in each group; with `only`, in just those. */
+/** Picks the keys of some groups. The conditions on columns only let an index find them. */
+function keysOf(groups: readonly Group[], grouping: Grouping): KeyCondition[] {
+  const among = (sql: string, values: readonly unknown[]): KeyCondition => [
+    `${sql} in (select value from json_each(?))`,
+    JSON.stringify([...new Set(values)]),
+  ];
+  const names = groups.map((group) => group.names);
+  const byColumn = grouping.dimensions.flatMap((dimension, at) => {
+    const values = names.map((text) => (JSON.parse(text) as (string | null)[])[at]);
+    return KEY_COLUMNS.includes(dimension) && !values.includes(null) ? [among(dimension, values)] : [];
+  });
+  return [...byColumn, among(`${namesSql(grouping)} || ''`, names)];
+}
+
+/** The distribution of task cost in each group; with `only`, in just those. No group stands for their sum. */
 export function readCosts(
   rows: Rows,
   grouping: Grouping,
   only?: readonly Group[],
 ): (group?: Group) => Histogram | undefined {
   const names = namesSql(grouping);
-  const wanted = only && JSON.stringify([...new Set(only.map((group) => group.names))]);
-  const narrow = `${names} || '' in (select value from json_each(?))`;
-  const { head, body, values, fresh } = sourceOf(
-    rows,
-    grouping.dimensions,
-    wanted ? [narrow, wanted] : undefined,
-  );
+  const { head, body, values, fresh } = sourceOf(rows, grouping.dimensions, only && keysOf(only, grouping));
   const freshRows = fresh.map(([key, period, [, , costs]]) => [key, period, formatCosts(costs)]);
   const parts = rows.database.prepare<unknown[], [string, string]>(`${head}
     select ${grouping.byPeriod ? 'period' : 0} || ${names}, costs
@@ -114,5 +122,7 @@ export function readCosts(
   for (const [group, costs] of parts.raw().iterate(...values, JSON.stringify(freshRows))) {
     groups.set(group, parseCosts(costs, groups.get(group)));
   }
-  return (group) => groups.get(group ? group.period + group.names : '0[]');
+  const all = (): Histogram =>
+    [...groups.values()].reduce((sum, costs) => addHistogram(sum, costs), new Map());
+  return (group) => (group ? groups.get(group.period + group.names) : all());
 }

@@ -98,6 +98,8 @@ export interface Rows extends Omit<Plan, 'notes'> {
   filter: Filter;
 }
 
+export type KeyCondition = [sql: string, value: unknown];
+
 interface Source {
   /** A `with` clause. */
   head: string;
@@ -108,11 +110,11 @@ interface Source {
   fresh: [key: number, period: number, cell: Cell][];
 }
 
-/** Reads from the smallest cubes that know `dimensions`. `narrow` adds a condition on keys. */
+/** Reads from the smallest cubes that know `dimensions`. `narrow` adds conditions on keys. */
 export function sourceOf(
   { database, slots, fresh, filter }: Rows,
   dimensions: readonly string[],
-  narrow?: [sql: string, value: unknown],
+  narrow: readonly KeyCondition[] = [],
 ): Source {
   const needed = [...dimensions, ...Object.keys(filter)];
   const freshCube = smallestCube(needed, DAY);
@@ -135,7 +137,7 @@ export function sourceOf(
     ),
   };
   const conditions = new Conditions().matching(filter, 'dimensions', KEY_COLUMNS);
-  if (narrow) conditions.and(...narrow);
+  for (const condition of narrow) conditions.and(...condition);
   if (conditions.values.length === 0) return source;
 
   const keys = database
