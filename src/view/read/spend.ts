@@ -122,14 +122,15 @@ export function sourceOf(
   const places = slots.flatMap(({ grain, time, period, week }, index) => {
     const cube = smallestCube(needed, grain);
     cubes.add(cube.id);
-    if (week === undefined || !cube.grains.includes(WEEK)) return [[layerOf(cube, grain), time, period]];
-    return slots[index - 1]?.week === week ? [] : [[layerOf(cube, WEEK), week, period]];
+    if (week === undefined || !cube.grains.includes(WEEK))
+      return [[layerOf(cube, grain), time, period, cube.id]];
+    return slots[index - 1]?.week === week ? [] : [[layerOf(cube, WEEK), week, period, cube.id]];
   });
   const sums = new CellSums(CUBES.indexOf(freshCube));
   for (const { period, cells } of fresh) sums.add(period, cells);
   const source: Source = {
-    head: `with slots (layer, time, period) as materialized (
-      select value ->> 0, value ->> 1, value ->> 2 from json_each(?))`,
+    head: `with slots (layer, time, period, cube) as materialized (
+      select value ->> 0, value ->> 1, value ->> 2, value ->> 3 from json_each(?))`,
     body: 'from slots cross join view_spend using (layer, time)',
     values: [JSON.stringify(places)],
     fresh: [...sums.byTime].flatMap(([period, cells]) =>
@@ -141,15 +142,19 @@ export function sourceOf(
   if (conditions.values.length === 0) return source;
 
   const keys = database
-    .prepare(`select id from view_keys where cube in (${[...cubes].join()}) and ${conditions.toString()}`)
-    .pluck()
+    .prepare<unknown[], [key: number, cube: number]>(
+      `select id, cube from view_keys where cube in (${[...cubes].join()}) and ${conditions.toString()}`,
+    )
+    .raw()
     .all(...conditions.values);
-  const wanted = new Set(keys);
+  const wanted = new Set(keys.map(([key]) => key));
   const known = database.prepare<[], number>('select max(id) from view_keys').pluck().get() ?? 0;
   const scans = keys.length > Math.max(MAX_SEEKS, MAX_SHARE_SOUGHT * known);
   return {
-    head: source.head,
-    body: `${source.body} where ${scans ? '+' : ''}key in (select value from json_each(?))`,
+    head: `${source.head}, wanted (key, cube) as materialized (select value ->> 0, value ->> 1 from json_each(?))`,
+    body: scans
+      ? `${source.body} where +key in (select key from wanted)`
+      : 'from slots cross join wanted using (cube) cross join view_spend using (layer, time, key)',
     values: [...source.values, JSON.stringify(keys)],
     fresh: source.fresh.filter(([key]) => wanted.has(key)),
   };
