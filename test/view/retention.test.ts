@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../src/core/records/time.ts';
-import { anomaly, createView, series, T0, task } from '../support/view.ts';
+import { anomaly, createView, ledger, series, T0, task } from '../support/view.ts';
 
 const pagesUsed = ({ database }) =>
   database.pragma('page_count', { simple: true }) - database.pragma('freelist_count', { simple: true });
@@ -55,4 +55,18 @@ it('gives up the oldest detail to stay within its size, and no dollar', () => {
   expect(view.ask('report').totals.cost_usd).toBe(3600);
   expect(view.ask('tasks', { to: T0 + DAY }).tasks).toEqual([]);
   expect(view.ask('tasks', { from: T0 + 3 * DAY - HOUR }).tasks).toHaveLength(50);
+});
+
+it('keeps pace with a backlog that brings a day in each commit', () => {
+  const view = createView({ service: { retention: { minutes: '1d', hours: '1d' } } });
+  const rows = view.database.prepare('select count(*) from view_spend').pluck();
+  const counts = Array.from({ length: 8 }, (_, day) => {
+    const calls = Array.from({ length: 6000 }, (_, n) =>
+      ledger(T0 + day * DAY + (n % 1440) * MINUTE, { agent: 'a', customer: `${n % 7}` }, { modelCost: 1 }),
+    );
+    view.write(calls, T0 + (day + 1) * DAY);
+    view.writer.prune(view.now);
+    return rows.get();
+  });
+  expect(Math.max(...counts)).toBeLessThan(2 * counts[0]);
 });

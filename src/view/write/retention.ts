@@ -4,7 +4,7 @@ import { CUBES, layerOf, QUARTER, WEEK } from '../layers.ts';
 import type { Retention } from '../settings.ts';
 import type { Keys } from './keys.ts';
 
-/** Rows that one call deletes from one table, so that no commit takes long. */
+/** Rows that one step deletes from one table, so that no commit takes long. */
 const BATCH = 5000;
 const BATCH_OF_PACKS = 200;
 
@@ -25,6 +25,8 @@ export class Pruner {
   /** What may go early, the least missed first. */
   readonly #detail: Shelf[][];
   #sweptDay = 0;
+  /** The database's count of changed rows when the last call ended, if it left more to do. */
+  #behindAt: number | undefined;
 
   constructor(database: Database, retention: Retention, keys: Keys) {
     this.#database = database;
@@ -56,8 +58,21 @@ export class Pruner {
     ];
   }
 
-  /** Says whether more is left. */
+  /** Says whether more is left. It deletes as fast as rows are written, or a backlog would outrun it. */
   prune(now: number): boolean {
+    const start = this.#changes();
+    const written = start - (this.#behindAt ?? start);
+    let more = this.#step(now);
+    while (more && this.#changes() - start < written) more = this.#step(now);
+    this.#behindAt = more ? this.#changes() : undefined;
+    return more;
+  }
+
+  #changes(): number {
+    return this.#database.prepare('select total_changes()').pluck().get() as number;
+  }
+
+  #step(now: number): boolean {
     for (const [shelf, age] of this.#ages) {
       const before = floorTo(now - age, DAY);
       if ((shelf.oldest() ?? before) < before && shelf.clear(before) > 0) return true;
