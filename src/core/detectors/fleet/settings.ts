@@ -73,7 +73,7 @@ export const FLEET_MEMBERS = {
   'mad/cache': shiftMember(0.15),
   'mad/price': shiftMember(0.15),
   'mad/fan_out': shiftMember(0.3),
-  'percentile/task_cost': shiftMember(0.1, 5.5),
+  'percentile/task_cost': shiftMember(0.07, 6),
   'rate/completion': shiftMember(0.1),
   'rate/outage': shiftMember(0.1),
   'rate/tool_errors': shiftMember(0.05),

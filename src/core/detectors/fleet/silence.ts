@@ -21,6 +21,8 @@ export interface Pace {
   tasks: number;
   longestPause: number;
   habits: Map<number, Habit>;
+  /** The most tasks that a harmless pause has lacked, at any hour. Traffic that comes in waves has deep lulls. */
+  deepestLull: number;
   /** The present silence has been reported. */
   isReported: boolean;
   /** When the signal was sent, while it stands. */
@@ -33,6 +35,8 @@ const MAX_SILENCE = 2 * HOUR;
 /** By chance, none of this many expected tasks comes once in 500 million times. */
 const MISSED_TASKS = 20;
 const MEAN_OF = 30;
+/** A lull counts as no deeper than the first, and fades by half in a week. */
+const [MAX_LULL, KEPT_EACH_HOUR] = [25, 0.996];
 
 export function emptyPace(): Pace {
   return {
@@ -43,6 +47,7 @@ export function emptyPace(): Pace {
     tasks: 0,
     longestPause: 0,
     habits: new Map(),
+    deepestLull: 0,
     isReported: false,
     firedAt: undefined,
   };
@@ -50,6 +55,7 @@ export function emptyPace(): Pace {
 
 function closeHour(pace: Pace): void {
   if (pace.tasks === 0) return;
+  pace.deepestLull *= KEPT_EACH_HOUR;
   const slot = slotOf(pace.hour, 24);
   const [tasks, pause, silences] = pace.habits.get(slot) ?? [pace.tasks, 0, 0];
   pace.habits.set(slot, [
@@ -66,6 +72,10 @@ export function hear(pace: Pace, now: number, listened: number, localOf: LocalCl
   // A silence that was reported is learned only when it comes again at the same hour.
   const isIncident = pace.isReported && habit !== undefined && ++habit[2] < 1.2;
   if (!isIncident) {
+    if (pause > pace.deepestLull * pace.meanPause) {
+      const missed = (pause / HOUR) * (expectationOf(pace, { factor: 1 })?.tasksPerHour ?? 0);
+      pace.deepestLull = Math.max(pace.deepestLull, Math.min(MAX_LULL, missed));
+    }
     pace.longestPause = Math.max(pace.longestPause, pause);
     pace.meanPause += (pause - pace.meanPause) / MEAN_OF;
   }
@@ -87,9 +97,13 @@ export interface Expectation {
 }
 
 /** From the quietest of the hours around the latest task. There is none unless all have been busy on earlier days. */
-export function expectationOf(pace: Pace, { factor }: LimitSettings): Expectation | undefined {
+export function expectationOf(
+  pace: Pace,
+  { factor }: Pick<LimitSettings, 'factor'>,
+): Expectation | undefined {
   let tasksPerHour = HOUR / Math.max(1, pace.meanPause);
   let pause = pace.longestPause;
+  const missed = Math.max(MISSED_TASKS, factor * pace.deepestLull);
   // The other kind of day stands in for one not seen yet, once that day has shown that the agent works on it.
   const isSameKind = (local: number): boolean => slotOf(local, 1) === slotOf(pace.hour - 2 * HOUR, 1);
   for (let local = pace.hour; local <= pace.hour + MAX_SILENCE + HOUR; local += HOUR) {
@@ -99,7 +113,7 @@ export function expectationOf(pace: Pace, { factor }: LimitSettings): Expectatio
     if (!habit) return undefined;
     tasksPerHour = Math.min(tasksPerHour, habit[0]);
     pause = Math.max(pause, habit[1]);
-    const limit = Math.max(MIN_SILENCE, factor * pause, (MISSED_TASKS / tasksPerHour) * HOUR);
+    const limit = Math.max(MIN_SILENCE, factor * pause, (missed / tasksPerHour) * HOUR);
     if (local - pace.hour >= limit) return limit <= MAX_SILENCE ? { tasksPerHour, limit } : undefined;
   }
   return undefined;

@@ -40,6 +40,7 @@ test('the screen passes whatever the plain search would find, and little else', 
         const hit = findHit(new Lens(baseline, index, direction), buckets, settings, {
           customers: 3,
           pause: 1e6,
+          age: Infinity,
           debut: buckets[0].start,
         });
         if (hit && !isPassed) expect.unreachable(`${gauge.id} was held back at a score of ${hit.score}.`);

@@ -7,9 +7,11 @@ import { isHistory } from '../calendar.ts';
 import { type Baseline, learn, learnHour, noisesOf, seedBaseline } from './baseline.ts';
 import { addSample, type Bucket, compact, halfHourOf, openBucket } from './bucket.ts';
 import { judge } from './episode.ts';
+import { zeros } from './gauges.ts';
 import { compareSums } from './readings.ts';
 import { enrol } from './roster.ts';
 import type { Sample } from './sample.ts';
+import { fitSlopes } from './slopes.ts';
 import type { Watch } from './state.ts';
 
 const SEED_TASKS = 3;
@@ -35,6 +37,7 @@ function teach(watch: Watch, baseline: Baseline, bucket: Bucket): void {
     return;
   }
   learn(baseline, bucket);
+  if (!episode) fitSlopes(baseline, recent.buckets);
   const { customers } = baseline.digest;
   for (const customer of customers.keys())
     if (!recent.roster.trails.has(customer)) customers.delete(customer);
@@ -115,6 +118,7 @@ export function absorb(watch: Watch, arrived: readonly Sample[]): void {
     watch.baseline = seedBaseline(
       samples.slice(0, SEED_TASKS),
       watch.baseline?.seasons ?? { cells: undefined },
+      watch.baseline?.slopes ?? zeros(),
     );
     recent.seeds = [];
   }

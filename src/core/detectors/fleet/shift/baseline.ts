@@ -2,7 +2,7 @@
 import { DAY, HOUR } from '../../../records/time.ts';
 import { per } from '../../../rollup/sums.ts';
 import { addDigest, type Digest, emptyDigest } from './digest.ts';
-import { addFigures, at, bump, type Figures, type Gauge, GAUGES, zeros } from './gauges.ts';
+import { addFigures, at, bump, CALLS, type Figures, type Gauge, GAUGES, zeros } from './gauges.ts';
 import type { Sample } from './sample.ts';
 import { learnSeason, type Seasons } from './seasons.ts';
 import { addFigure, countIn, emptyTally, sumIn, type Tally } from './tally.ts';
@@ -16,6 +16,10 @@ export interface Baseline {
   to: number;
   fadedAt: number;
   seasons: Seasons;
+  /** For the gauges that are net of calls, how much is taken off. */
+  slopes: Figures;
+  /** The most wander that is believed of each gauge, or 0 for no limit. */
+  wanderLimits: Figures;
 }
 
 /** How one gauge varies when all is well. */
@@ -52,26 +56,45 @@ const MIN_RATE_JUMP = 0.3;
 /** A young baseline has not met the swings of a whole day. This much is assumed, and it halves with the first hours. */
 const UNMET_WANDER = { wholly: 0.2, partly: 0.14, other: 0.08 };
 const YOUTH = 2 * HOUR;
+/** Wander is learned slowly, so this part of that variance stays, and halves with each day. */
+const FIRST_DAYS = 0.35;
 /** More is not believed, unless single tasks vary widely too: it would hide a doubling. */
 const [MAX_WANDER, MAX_WANDER_SHARE] = [0.14, 0.25];
+/** Past the first, the variance of wander doubles no faster than in the second. */
+const [FREE_WANDER, WANDER_DOUBLES_IN] = [0.065, 2 * DAY];
 /** The tail swells whenever all tasks swing a little dearer. */
-const MIN_TAIL_WANDER = 0.018;
+const MIN_TAIL_WANDER = 0.012;
 const MIN_WANDER = { log: 0.025, rate: 0.005, flag: 0.005 };
 
 /** The medians of the first few tasks give a centre that one absurd task cannot move. */
-export function seedBaseline(samples: readonly Sample[], seasons: Seasons): Baseline {
+export function seedBaseline(samples: readonly Sample[], seasons: Seasons, slopes: Figures): Baseline {
   const all = emptyTally();
   GAUGES.forEach((_, index) => {
-    const values = samples.map(({ figures }) => at(figures, index)).filter((value) => !Number.isNaN(value));
+    const values = samples
+      .map(({ figures }) => at(figures, index) - at(slopes, index) * at(figures, CALLS))
+      .filter((value) => !Number.isNaN(value));
     if (values.length === 0) return;
     values.sort((a, b) => a - b);
     addFigure(all, index, 1, values[(values.length - 1) >> 1] ?? 0);
   });
   const from = samples[0]?.end ?? 0;
-  return { digest: emptyDigest(), all, from, to: from, fadedAt: from, seasons };
+  return {
+    digest: emptyDigest(),
+    all,
+    from,
+    to: from,
+    fadedAt: from,
+    seasons,
+    slopes,
+    wanderLimits: zeros(),
+  };
 }
 
-export function noiseOf({ digest: { moments }, from, to }: Baseline, index: number, gauge: Gauge): Noise {
+export function noiseOf(
+  { digest: { moments }, from, to, wanderLimits }: Baseline,
+  index: number,
+  gauge: Gauge,
+): Noise {
   // One imagined task at the clip stands for what a short history has not shown yet.
   const unseen = gauge.reach ?? (gauge.scale === 'flag' ? 1 : MIN_CLIP);
   const count = at(moments.count, index) + 1;
@@ -82,23 +105,24 @@ export function noiseOf({ digest: { moments }, from, to }: Baseline, index: numb
   const pairs = at(moments.pairs, index) + 20;
   const unmet =
     (gauge.sized ? UNMET_WANDER[gauge.sized] : UNMET_WANDER.other) ** 2 *
-    (gauge.scale === 'log' ? YOUTH / (YOUTH + to - from) : 0);
+    (gauge.scale === 'log' ? Math.max(YOUTH / (YOUTH + to - from), FIRST_DAYS * 0.5 ** ((to - from) / DAY)) : 0);
   const far = at(moments.far, index) / pairs;
   // An estimate that is too low would raise false alarms, so its own standard error is added.
   const farError = second / Math.sqrt(80 * pairs + 20_000);
   const streak = Math.max(0, at(moments.near, index) / pairs - Math.max(0, far));
+  const wander =
+    Math.min(
+      Math.max(MAX_WANDER ** 2, MAX_WANDER_SHARE * second),
+      Math.max(0, far - STREAK_IN_FAR * streak + farError),
+    ) +
+    (gauge.reach ? MIN_TAIL_WANDER : MIN_WANDER[gauge.scale]) ** 2 +
+    unmet;
   return {
     variance: second * (1 + Math.min(2, 12 / count)),
     jumpUp: Math.max(skewJump, tailJump, gauge.scale === 'rate' ? MIN_RATE_JUMP : 0),
     jumpDown: Math.max(-skewJump, tailJump),
     clump: 1 + (STREAK_TASKS * streak) / second,
-    wander:
-      Math.min(
-        Math.max(MAX_WANDER ** 2, MAX_WANDER_SHARE * second),
-        Math.max(0, far - STREAK_IN_FAR * streak + farError),
-      ) +
-      (gauge.reach ? MIN_TAIL_WANDER : MIN_WANDER[gauge.scale]) ** 2 +
-      unmet,
+    wander: Math.min(wander, at(wanderLimits, index) || Infinity),
   };
 }
 
@@ -162,7 +186,20 @@ export function learn(baseline: Baseline, lesson: Lesson): void {
   addDigest(baseline.digest, lesson.digest);
   baseline.from = Math.min(baseline.from, lesson.start);
   baseline.to = Math.max(baseline.to, lesson.end);
-  if (baseline.to - baseline.fadedAt >= HOUR) fade(baseline);
+  if (baseline.to - baseline.fadedAt < HOUR) return;
+  limitWander(baseline);
+  fade(baseline);
+}
+
+/** A slow drift passes for wander, and would widen its own band as fast as it grows. So wander may only grow slowly. */
+function limitWander(baseline: Baseline): void {
+  if (baseline.to - baseline.from < DAY) return;
+  const growth = 2 ** (Math.min(DAY, baseline.to - baseline.fadedAt) / WANDER_DOUBLES_IN);
+  GAUGES.forEach((gauge, index) => {
+    if (gauge.scale !== 'log' || gauge.sized === 'wholly') return;
+    baseline.wanderLimits[index] =
+      growth * Math.max(FREE_WANDER ** 2, noiseOf(baseline, index, gauge).wander);
+  });
 }
 
 function fade(baseline: Baseline): void {

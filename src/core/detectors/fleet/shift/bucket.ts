@@ -5,7 +5,7 @@ import { addProfile, addSlices, emptyProfile, type Profile } from '../../../roll
 import { addSums, totalCostOf } from '../../../rollup/sums.ts';
 import { type Baseline, type Lesson, levelIn, MIN_CLIP, type Noise, RATE_CLIP } from './baseline.ts';
 import { addCost, addDigest, emptyDigest, type Moments, tallyOf } from './digest.ts';
-import { at, bump, COST, FAILURE, GAUGES, OUTAGE, TAIL, TAIL_LENGTH, TAIL_START } from './gauges.ts';
+import { at, bump, CALLS, COST, FAILURE, GAUGES, OUTAGE, TAIL, TAIL_LENGTH, TAIL_START } from './gauges.ts';
 import type { Trail } from './roster.ts';
 import type { Sample } from './sample.ts';
 import { type Allowance, allowanceAt, SLOTS_PER_DAY } from './seasons.ts';
@@ -31,6 +31,8 @@ const CHEAP = -0.5;
 const MIN_DEVIATION = 0.2;
 /** In deviations. What grows with a task has the heavier tail. */
 const CLIPS = { wholly: 3, partly: 4, other: 4.5 };
+/** A gauge that is net of calls is so steady that its deviation would clip a tripling. */
+const MIN_NET_CLIP = 1.1;
 /** Neighbours merge while they hold no more than this part of what came after them. */
 const MERGE_RATIO = 0.7;
 
@@ -112,10 +114,10 @@ export function addSample(
   const tally = tallyOf(digest, customer);
   const usual = baseline.digest.customers.get(customer);
   const figures = sample.figures.slice();
-  let isWild = false;
+  let [isWild, callsResidual] = [false, 0];
   for (let index = 0; index < GAUGES.length; index++) {
     const noise = noises[index] as Noise;
-    let value = at(figures, index);
+    let value = at(figures, index) - at(baseline.slopes, index) * at(figures, CALLS);
     if (index === OUTAGE && Number.isNaN(at(figures, COST)))
       value = sample.sums.outputTokens > 0 ? NaN : at(figures, FAILURE);
     if (Number.isNaN(value)) continue;
@@ -127,12 +129,16 @@ export function addSample(
       isWild =
         countIn(baseline.all, COST) > 0 &&
         value - expected > clamp(5 * deviation, Math.log(100), Math.log(1000));
-      const excess = (value - level.mean - at(allowance.high, COST)) / Math.max(MIN_DEVIATION, deviation);
-      figures[TAIL] = clamp(excess - TAIL_START, 0, TAIL_LENGTH);
       figures[OUTAGE] = at(figures, FAILURE) * Number(distance < CHEAP);
     }
+    if (index === COST || index === CALLS) {
+      const excess = (value - level.mean - at(allowance.high, index)) / Math.max(MIN_DEVIATION, deviation);
+      // A task without a price is in no tail, and stays NaN.
+      figures[TAIL] = clamp(excess - TAIL_START, index === COST ? 0 : at(figures, TAIL), TAIL_LENGTH);
+    }
     if (GAUGES[index]?.scale === 'log' && countIn(baseline.all, index) > 0) {
-      const clip = clamp(CLIPS[GAUGES[index]?.sized ?? 'other'] * deviation, MIN_CLIP, 4);
+      const least = GAUGES[index]?.netOfCalls ? MIN_NET_CLIP : MIN_CLIP;
+      const clip = clamp(CLIPS[GAUGES[index]?.sized ?? 'other'] * deviation, least, 4);
       value = clamp(
         value,
         level.mean + at(allowance.low, index) - clip,
@@ -141,8 +147,10 @@ export function addSample(
     } else if (GAUGES[index]?.scale === 'rate' && index !== TAIL)
       value = Math.min(value, level.mean + RATE_CLIP);
     addFigure(tally, index, 1, value);
-    if (level.count >= 3 && !isWild)
-      addResidual(digest.moments, trail, index, value - expected, level.doubt, noise);
+    if (level.count < 3 || isWild) continue;
+    addResidual(digest.moments, trail, index, value - expected, level.doubt, noise);
+    if (index === CALLS) callsResidual = value - expected;
+    bump(digest.moments.withCalls, index, (value - expected) * callsResidual);
   }
 
   const duration = Math.max(0, sample.end - sample.start);

@@ -4,9 +4,12 @@ import { mergeSlices, type Slices } from '../../../rollup/profile.ts';
 import { addFigures, type Figures, zeros } from './gauges.ts';
 import { emptyTally, type Tally } from './tally.ts';
 
-const MOMENTS = ['count', 'second', 'third', 'fourth', 'pairs', 'near', 'far'] as const;
+const MOMENTS = ['count', 'second', 'third', 'fourth', 'pairs', 'near', 'far', 'withCalls'] as const;
 
-/** Sums of powers of residuals, and of their products with the mean of a few, and of many, residuals before. */
+/**
+ * Sums of powers of residuals, and of their products with the mean of a few residuals before, with that of many,
+ * and with the residual of the same task's calls.
+ */
 export type Moments = Record<(typeof MOMENTS)[number], Figures>;
 
 export interface Digest {
@@ -35,6 +38,7 @@ export function emptyDigest(): Digest {
       pairs: zeros(),
       near: zeros(),
       far: zeros(),
+      withCalls: zeros(),
     },
     slices: new Map(),
     costs: new Map(),

@@ -12,7 +12,7 @@ import { emptyRoster } from './roster.ts';
 import { findRoutine, isWithin, remember } from './routines.ts';
 import { screen } from './screen.ts';
 import { courseOf, findHit, minShift } from './search.ts';
-import { hasSeen } from './seasons.ts';
+import { hasLeanedDear, hasSeen } from './seasons.ts';
 import type { Episode, Standing, Watch } from './state.ts';
 import { tell } from './tell.ts';
 
@@ -49,8 +49,9 @@ function findNew({ recent, members }: Watch, baseline: Baseline, noises: readonl
         customers: baseline.digest.customers.size,
         pause,
         debut: recent.debut?.at,
+        age: baseline.to - baseline.from,
       });
-      if (!hit || !isBorneOut(index, hit, window, baseline)) continue;
+      if (!hit || !isBorneOut(index, direction, hit, window, baseline)) continue;
       pending.set(index, waitingSince ?? clock);
       if (
         clock - (waitingSince ?? clock) < settings.for ||
@@ -76,6 +77,8 @@ function open(
 ): Episode {
   const local = localOf(lead.from);
   const isNewHour = !recent.isRelearning && !hasSeen(baseline.seasons, localOf(recent.clock) + 30 * MINUTE);
+  const mayBeItsHour =
+    isNewHour || hasLeanedDear(baseline.seasons, localOf(recent.clock), new Lens(baseline, COST, 1).noise);
   const isDearHour = recent.buckets.some(
     ({ start, allowance }) => start >= lead.from && at(allowance.high, COST) > DEAR_HOUR,
   );
@@ -94,9 +97,9 @@ function open(
     likeness: hasVersion ? undefined : { cost: 0, gauges: 0 },
     routine: findRoutine(recent.routines, local, localOf(recent.clock)),
     batch:
-      isPlain && (isNewHour || isDearHour)
+      isPlain && (mayBeItsHour || isDearHour)
         ? {
-            rateBefore: isNewHour ? Math.min(rate, rateBefore([], lead.from, baseline)) : rate,
+            rateBefore: mayBeItsHour ? Math.min(rate, rateBefore([], lead.from, baseline)) : rate,
             isDearHour,
             isRush: false,
           }
@@ -203,7 +206,9 @@ function compareWithRoutine({ recent }: Watch, baseline: Baseline, episode: Epis
   const strongest = Math.max(...[...standing.values()].map(({ score }) => score));
   for (const { index, score } of standing.values())
     if (GAUGES[index]?.sized !== 'wholly' && score >= strongest) likeness.gauges |= 1 << index;
-  if (routine && !isWithin(routine, likeness.gauges, cost, recent.clock - onset)) episode.routine = undefined;
+  const hasDebut = recent.debut !== undefined && recent.debut.at >= onset;
+  if (routine && (hasDebut || !isWithin(routine, likeness.gauges, cost, recent.clock - onset)))
+    episode.routine = undefined;
 }
 
 /** Judges the agent after new tasks. */
@@ -264,6 +269,6 @@ export function endEpisode(watch: Watch, reason: 'accepted' | 'expired'): void {
   close(watch, baseline, episode);
   if (reason === 'expired') return;
   Object.assign(recent, { isReady: false, isRelearning: true, buckets: [], roster: emptyRoster() });
-  watch.baseline = seedBaseline([], baseline.seasons);
+  watch.baseline = seedBaseline([], baseline.seasons, baseline.slopes);
   watch.hasLearned = true;
 }

@@ -24,13 +24,15 @@ export interface Gauge {
   fault?: true;
   /** It grows with the length of a task: as that length itself, or in part. */
   sized?: 'wholly' | 'partly';
+  /** It is kept net of what the number of calls explains. */
+  netOfCalls?: true;
   /** The metric falls when the gauge rises. */
   inverse?: true;
 }
 
-/** The tail gauge is a task's distance beyond about the 90th percentile of its customer's cost, in deviations. */
-export const TAIL_START = 1.25;
-export const TAIL_LENGTH = 2;
+/** The tail gauge is a task's distance beyond about the 95th percentile of its customer's cost or calls, in deviations. */
+export const TAIL_START = 1.6;
+export const TAIL_LENGTH = 1.75;
 
 /** Stored baselines are indexed by position, so a new gauge goes last. */
 export const GAUGES: readonly Gauge[] = [
@@ -60,6 +62,7 @@ export const GAUGES: readonly Gauge[] = [
     factor: 'input',
     twoSided: true,
     sized: 'partly',
+    netOfCalls: true,
   },
   {
     id: 'mad/output',
@@ -128,6 +131,7 @@ export const GAUGES: readonly Gauge[] = [
 
 const positionOf = (id: ShiftId): number => GAUGES.findIndex((gauge) => gauge.id === id);
 export const COST = positionOf('mad/cost');
+export const CALLS = positionOf('mad/calls');
 export const CACHE = positionOf('mad/cache');
 export const TAIL = positionOf('percentile/task_cost');
 export const FAILURE = positionOf('rate/completion');

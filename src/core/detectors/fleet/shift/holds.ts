@@ -5,7 +5,7 @@ import { digestOf } from './account.ts';
 import type { Baseline } from './baseline.ts';
 import type { Bucket } from './bucket.ts';
 import { type Direction, Lens } from './evidence.ts';
-import { FAILURE, OUTAGE, TAIL } from './gauges.ts';
+import { at, CALLS, FAILURE, OUTAGE, TAIL } from './gauges.ts';
 import { compareSums } from './readings.ts';
 import { findSuspect, type Hit } from './search.ts';
 import { costsIn } from './tally.ts';
@@ -48,9 +48,21 @@ export function isRush(buckets: readonly Bucket[], from: number, clock: number, 
 }
 
 /** The tail and the outage are measured against the usual cost, so they also move when only that is a little off. */
-export function isBorneOut(index: number, hit: Hit, buckets: readonly Bucket[], baseline: Baseline): boolean {
-  if (index !== TAIL && index !== OUTAGE) return true;
+export function isBorneOut(
+  index: number,
+  direction: Direction,
+  hit: Hit,
+  buckets: readonly Bucket[],
+  baseline: Baseline,
+): boolean {
+  const slope = at(baseline.slopes, index);
+  if (index !== TAIL && index !== OUTAGE && slope === 0) return true;
   const window = buckets.filter(({ start }) => start >= hit.from);
+  if (slope !== 0) {
+    // Net of calls, a gauge also moves when only the calls do.
+    const lens = new Lens(baseline, CALLS, direction);
+    return slope * lens.weighOf(lens.sweep(window), hit.customer).shift > -0.6 * hit.shift;
+  }
   if (index === OUTAGE) {
     const lens = new Lens(baseline, FAILURE, 1);
     const { shift, score } = lens.weighOf(lens.sweep(window), hit.customer);

@@ -20,7 +20,10 @@ export interface Routine extends Likeness {
   isSure: boolean;
 }
 
-const SIZED = GAUGES.reduce((bits, { sized }, index) => (sized ? bits | (1 << index) : bits), 0);
+const SIZED = GAUGES.reduce(
+  (bits, { sized, netOfCalls }, index) => (sized && !netOfCalls ? bits | (1 << index) : bits),
+  0,
+);
 const MAX_ROUTINES = 12;
 const MAX_LENGTH = 8 * HOUR;
 const PUNCTUALITY = 45 * MINUTE;

@@ -1,6 +1,6 @@
 // Finds the window, and the customer, in which a gauge has moved most, and tells when it is back.
 import { OTHER } from '../../../records/dimensions.ts';
-import { MINUTE } from '../../../records/time.ts';
+import { DAY, MINUTE } from '../../../records/time.ts';
 import type { ShiftSettings } from '../settings.ts';
 import type { Bucket } from './bucket.ts';
 import type { Evidence, Lens, Part } from './evidence.ts';
@@ -33,6 +33,15 @@ export function minShift(gauge: Gauge, { min_change }: ShiftSettings): number {
   return gauge.scale === 'log' ? Math.log1p(min_change) : min_change;
 }
 
+/**
+ * What a new baseline adds to the square of the threshold, as a part of it, and half as much with each day. A tail
+ * takes days to learn, and so do the tokens of conversations that are all young at first.
+ */
+function youthOf({ reach, factor }: Gauge): number {
+  if (reach) return 0.6;
+  return factor === 'input' || factor === 'output' ? 0.4 : 0;
+}
+
 function isNameable(part: Part): boolean {
   return (
     part.count >= MIN_OWN_TASKS && part.tasks > MIN_TASKS && part.customer !== '' && part.customer !== OTHER
@@ -51,6 +60,8 @@ export interface Chances {
   pause: number;
   /** The start of the bucket with which a new version, model or sub-agent came. */
   debut: number | undefined;
+  /** The time that the baseline covers. */
+  age: number;
 }
 
 /** The window with the highest score past the threshold. One customer of many must clear a higher bar. */
@@ -58,7 +69,7 @@ export function findHit(
   lens: Lens,
   buckets: readonly Bucket[],
   settings: ShiftSettings,
-  { customers, pause, debut }: Chances,
+  { customers, pause, debut, age }: Chances,
 ): Hit | undefined {
   const { scale, reach, sized } = lens.gauge;
   const least = minShift(lens.gauge, settings);
@@ -73,7 +84,7 @@ export function findHit(
     return scale === 'flag' ? ease - FLAG_HANDICAP : ease;
   };
   let best: Hit | undefined;
-  let bar = full;
+  let bar = full * (1 + youthOf(lens.gauge) * 0.5 ** (age / DAY));
   // A customer is judged alone only on a new task of its own.
   const latest = buckets.at(-1)?.digest.customers;
   const consider = (evidence: Evidence, from: number, customer: string | undefined, tasks: number): void => {

@@ -1,7 +1,7 @@
 // The effect of the time of day on each gauge, by half-hour, for weekdays and for weekends.
 import { DAY } from '../../../records/time.ts';
 import { slotOf, twinOf } from '../calendar.ts';
-import { at, type Figures, GAUGES, zeros } from './gauges.ts';
+import { at, CALLS, COST, type Figures, GAUGES, zeros } from './gauges.ts';
 
 export const SLOTS_PER_DAY = 48;
 
@@ -29,6 +29,7 @@ const WIDTH = MEANS + SEASONAL;
 const KEPT_EACH_DAY = 0.8;
 /** A slot seen on fewer days may hold a one-off, so its effect excuses a change and demands none. */
 const SURE_DAYS = 3;
+const LEANING = 0.2;
 
 const read = (cells: Float32Array, index: number): number => cells[index] as number;
 
@@ -66,9 +67,29 @@ export function learnSeason(
   return effects;
 }
 
+/** Takes `step` times the effects on the calls off those on another gauge. */
+export function tiltSeasons({ cells }: Seasons, index: number, step: number): void {
+  for (let means = MEANS; cells && means < cells.length; means += WIDTH)
+    cells[means + index] = read(cells, means + index) - step * read(cells, means + CALLS);
+}
+
 export function hasSeen({ cells }: Seasons, local: number): boolean {
   const slot = slotOf(local, SLOTS_PER_DAY);
   return [slot, twinOf(slot, SLOTS_PER_DAY)].some((one) => cells && read(cells, one * WIDTH + DAYS) > 0);
+}
+
+/** Whether cost has leaned upward around this time on earlier days, if too little to be sure of. */
+export function hasLeanedDear({ cells }: Seasons, local: number, noise: Scatter): boolean {
+  let [tasks, sum] = [0, 0];
+  for (const step of [-1, 0, 1]) {
+    const slot = slotOf(local + (step * DAY) / SLOTS_PER_DAY, SLOTS_PER_DAY);
+    for (const cell of [slot * WIDTH, twinOf(slot, SLOTS_PER_DAY) * WIDTH]) {
+      if (!cells) return false;
+      tasks += read(cells, cell + TASKS);
+      sum += read(cells, cell + TASKS) * read(cells, cell + MEANS + COST);
+    }
+  }
+  return sum > LEANING * tasks && sum ** 2 > 2 * noise.variance * tasks;
 }
 
 /** It spans the neighbouring slots, since a batch starts a little early or late and seldom on the half-hour. */

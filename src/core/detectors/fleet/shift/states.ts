@@ -7,7 +7,7 @@ import { digestOf } from './account.ts';
 import type { Baseline } from './baseline.ts';
 import type { Bucket } from './bucket.ts';
 import { Lens } from './evidence.ts';
-import { at, CACHE_DISCOUNT, type Gauge, GAUGES, OUTAGE, zeros } from './gauges.ts';
+import { at, CACHE_DISCOUNT, CALLS, type Gauge, GAUGES, OUTAGE, zeros } from './gauges.ts';
 import { compareSums, read } from './readings.ts';
 import { minShift } from './search.ts';
 import type { Watch } from './state.ts';
@@ -56,6 +56,8 @@ function createReader(watch: Watch, baseline: Baseline): (index: number, setting
   const digest = digestOf(window);
   const { before, after } = compareSums(baseline, digest);
   const costDeviation = Math.sqrt(new Lens(baseline, 0, 1).noise.variance);
+  const calls = new Lens(baseline, CALLS, 1);
+  const callsShift = calls.weigh(calls.sweep(window)).shift;
   return (index, settings) => {
     const lens = new Lens(baseline, index, 1);
     const { gauge, noise } = lens;
@@ -69,8 +71,9 @@ function createReader(watch: Watch, baseline: Baseline): (index: number, setting
     if (tasks === 0 || expected === undefined) return { ...NO_FIGURES, expected, baseline: figures };
     const reach = Math.min(5, Math.max(settings.threshold * error, minShift(gauge, settings)));
     const { low, high } = window.at(-1)?.allowance ?? { low: zeros(), high: zeros() };
+    const byLength = at(baseline.slopes, index) * callsShift;
     const edges = [at(low, index) - reach, at(high, index) + reach].map((shift) =>
-      moved(gauge, expected, shift, costDeviation),
+      moved(gauge, expected, shift + byLength, costDeviation),
     );
     return {
       observed: read(gauge, { sums: after, digest }),

@@ -23,6 +23,8 @@ export function tell(watch: Watch, baseline: Baseline, episode: Episode): void {
   const { recent, series, scope } = watch;
   const account = accountFor(baseline, recent.buckets, episode.lead, episode.mayNarrow);
   const { factors, causes, exemplars, before, after, customer } = account;
+  if (causes.some(({ dimension }) => dimension === 'subagent') && (recent.debut?.at ?? 0) >= episode.onset)
+    episode.batch = undefined;
   const { onset, batch } = episode;
   const age = recent.clock - onset;
   // A few tasks can bunch by chance, so a rush is believed for good only once it has lasted.

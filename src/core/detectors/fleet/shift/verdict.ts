@@ -23,7 +23,8 @@ export interface Move {
 
 /** Neither another model nor the cache accounts for a lower price. */
 function looksMispriced({ gauge, direction }: Move, account: Account): boolean {
-  if (gauge.id !== 'mad/price' || direction > 0) return false;
+  // One customer's mix of models does not show in that of all.
+  if (gauge.id !== 'mad/price' || direction > 0 || account.customer !== undefined) return false;
   if (factorValue('price', account.after.sums) > DOUBTFUL_PRICE * factorValue('price', account.before.sums))
     return false;
   const cacheMoved = Math.max(account.evidenceOf(CACHE, 1).score, account.evidenceOf(CACHE, -1).score) > 3;
@@ -48,9 +49,9 @@ function effectOf({ gauge, shift }: Move, { before, after }: Account): number {
       ? outputCost / cost
       : per(4 * before.sums.outputTokens, 4 * before.sums.outputTokens + before.sums.inputTokens);
   const inputShare = cost > 0 ? (freshCost + cacheReadCost) / cost : 1 - outputShare;
-  // The shift is of clipped figures, so it understates a large change.
-  const growth =
-    Math.max(Math.exp(shift), gauge.inverse ? 0 : per(read(gauge, after) ?? 0, read(gauge, before) ?? 0)) - 1;
+  const seen = gauge.inverse ? 0 : per(read(gauge, after) ?? 0, read(gauge, before) ?? 0);
+  // The shift is of clipped figures, so it understates a large change. Net of calls, it may overstate one.
+  const growth = (gauge.netOfCalls ? seen : Math.max(Math.exp(shift), seen)) - 1;
   if (gauge.factor === 'output') return growth * outputShare;
   if (gauge.factor === 'input' || gauge.factor === 'cache') return growth * inputShare;
   return gauge.factor === 'price' ? growth * (1 - per(otherCost, cost)) : growth;
