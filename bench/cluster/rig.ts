@@ -6,11 +6,9 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'n
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
 import { freePorts } from '../../scripts/kafka/broker.mjs';
-
-const BIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+import { BIN, NODE_FLAGS } from '../speed/burnline.ts';
 
 /** Retries a check until it stops throwing. */
 export async function until(check, timeout = 150_000, interval = 200) {
@@ -72,7 +70,7 @@ class Instance {
 
   /** Rejects with its log if it exits instead. */
   async start() {
-    const child = spawn(process.execPath, [BIN, 'run', ...this.configArguments], {
+    const child = spawn(process.execPath, [...NODE_FLAGS, BIN, 'run', ...this.configArguments], {
       stdio: ['ignore', 'ignore', 'pipe'],
     });
     const from = this.log.length;

@@ -18,15 +18,21 @@ import { bodiesOf, noTotals, REQUEST_SPANS, USUAL } from '../speed/load.ts';
 import { cpuSecondsOf, Rig, until } from './rig.ts';
 import { readState, sum } from './state.ts';
 
+const { values } = parseArgs({
+  options: {
+    instances: { type: 'string', default: '1,3' },
+    spans: { type: 'string', default: '1024000' },
+    rate: { type: 'string', default: '10000' },
+  },
+});
 const PARTITIONS = 6;
-const SHAPE = { ...USUAL, spans: 307_200, rate: 10_000 };
-/** These bodies warm the compiler, and are not measured. */
-const WARM_UP = 200;
+const SHAPE = { ...USUAL, spans: Number(values.spans), rate: Number(values.rate) };
+/** These bodies warm the compiler and grow the heap, and are not measured. */
+const WARM_UP = Math.round(SHAPE.spans / REQUEST_SPANS / 2);
 /** A last span, late enough to settle every task. */
 const CLOSING = T0 + (SHAPE.spans / SHAPE.rate) * SECOND + 2 * MINUTE;
 const IDLE = 10 * SECOND;
 
-const { values } = parseArgs({ options: { instances: { type: 'string', default: '1,3' } } });
 const totals = noTotals();
 const bodies = [...bodiesOf(SHAPE, totals)];
 const measured = SHAPE.spans - WARM_UP * REQUEST_SPANS;
@@ -123,15 +129,19 @@ async function measure(rig, count) {
   const shards = Object.values(state).flat();
   const written = (role) => bytesInLogs(`${rig.id}.internal.${role}`);
   const stateOf = ({ jobs }) => sum(shards.filter(({ job }) => jobs.includes(job)).map(({ live }) => live));
+  const states = instances.map(stateOf);
+  const viewCpu = await timeView(rig);
+  // Only a clean stop writes a profile.
+  await Promise.all(instances.map((instance) => instance.stop()));
   return {
     instances: count,
     cpu_us_per_span: round((1e6 * sum(cpu)) / measured),
     broker_cpu_us_per_span: round((1e6 * broker) / measured),
-    view_cpu_us_per_span: round((1e6 * (await timeView(rig))) / SHAPE.spans),
+    view_cpu_us_per_span: round((1e6 * viewCpu) / SHAPE.spans),
     idle_cores: round((sum(idle) * SECOND) / IDLE),
     idle_broker_cores: round((idleBroker * SECOND) / IDLE),
     cpu_percent_by_instance: percentages(cpu),
-    state_percent_by_instance: percentages(instances.map(stateOf)),
+    state_percent_by_instance: percentages(states),
     tasks_state_percent_by_partition: percentages(state.tasks.map(({ live }) => live)),
     rules_state_percent_by_partition: percentages(state.rules.map(({ live }) => live)),
     rules_input_percent_by_partition: percentages(written('to-rules')),

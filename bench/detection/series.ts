@@ -23,7 +23,8 @@ const [agents, customers, every, hours] = [values.agents, values.customers, valu
   Number,
 ) as [number, number, number, number];
 const MEASURED_MINUTES = 5;
-const STEP = 5 * SECOND;
+/** The service hands the core its input at least this often. */
+const STEP = SECOND;
 
 const config = parseConfig({});
 const prices = new Prices(config.processors.genai.prices);

@@ -15,25 +15,21 @@ import { absorb } from './shift/absorb.ts';
 import type { Baseline } from './shift/baseline.ts';
 import { endEpisode, overdueReason } from './shift/episode.ts';
 import { GAUGES } from './shift/gauges.ts';
+import { emptyInbox, type Inbox, post, samplesIn } from './shift/inbox.ts';
+import { isWide } from './shift/roster.ts';
 import { type Sample, sampleOf } from './shift/sample.ts';
 import { emptyRecent, type Recent, type Watch } from './shift/state.ts';
 import { publishStates, stateOf } from './shift/states.ts';
 import { emptyPace, expectationOf, hear, nextLook, type Pace, silenceSignal } from './silence.ts';
 
 const SERIES = ['agent', 'environment'];
+const SCOPE = [...SERIES, 'service'];
 /** New tasks wait for the next multiple of this, and are then judged together. */
 const BEAT = 10 * SECOND;
-/** Judging costs more with each customer, so an agent with more than this many waits for the whole minute. */
-const MANY_CUSTOMERS = 30;
 /** A very busy agent is judged sooner, which keeps its inbox small. */
 const FULL_INBOX = 500;
 const PUBLISH_EVERY = 5 * MINUTE;
 const [FORGET_AFTER, FORGET_UNREADY_AFTER] = [35 * DAY, 7 * DAY];
-
-interface Inbox {
-  scope: Scope;
-  samples: Sample[];
-}
 
 interface Agent {
   scope: Scope;
@@ -83,10 +79,10 @@ export function createAgentWatch(
     return context.now + fleet.accept_after;
   }
 
-  function takeInbox(agent: Agent, watch: Watch, { samples }: Inbox, context: Context<Signal>): void {
+  function takeInbox(agent: Agent, watch: Watch, inbox: Inbox, context: Context<Signal>): void {
     const { listened, deafUntil } = pulseOf(context.store);
     // A task that lost its end to our own downtime, or to the end of a file, did not fail.
-    const known = samples.filter(({ abandoned, end }) => !abandoned || end > deafUntil);
+    const known = samplesIn(inbox).filter(({ abandoned, end }) => !abandoned || end > deafUntil);
     for (const { abandoned, end } of known) {
       if (abandoned || isHistory(end, context.now)) continue;
       hear(agent.pace, context.now, listened, localOf);
@@ -118,12 +114,11 @@ export function createAgentWatch(
     const agent = agents.get(key) ?? (inbox && newAgent(inbox.scope));
     if (!agent) return;
     const { recent } = agent;
-    const isWide = recent.roster.trails.size > MANY_CUSTOMERS;
     if (
-      isWide &&
+      isWide(recent.roster) &&
       inbox &&
       !accept &&
-      inbox.samples.length < FULL_INBOX &&
+      inbox.size < FULL_INBOX &&
       now < floorTo(agent.activeAt, MINUTE) + MINUTE
     )
       return context.wakeAt(floorTo(agent.activeAt, MINUTE) + MINUTE);
@@ -178,7 +173,7 @@ export function createAgentWatch(
       if (record.kind === 'command') {
         if (record.action === 'accept') send(keyOf(record.scope, SERIES), { accept: record.scope });
       } else if (record.revision === 1 && !record.retracted && isWatched(record.dimensions)) {
-        const scope = pick(record.dimensions, [...SERIES, 'service']);
+        const scope = pick(record.dimensions, SCOPE);
         send(keyOf(scope, SERIES), { scope, sample: sampleOf(record) });
       }
     },
@@ -186,10 +181,10 @@ export function createAgentWatch(
       if ('accept' in message) return attend(context, message.accept);
       const inboxes = context.store.table<Inbox>('fleet.inbox');
       const waiting = inboxes.get(context.key);
-      const inbox = waiting ?? { scope: message.scope, samples: [] };
-      inbox.samples.push(message.sample);
+      const inbox = waiting ?? emptyInbox(message.scope);
+      post(inbox, message.sample);
       inboxes.put(context.key, inbox);
-      if (inbox.samples.length === FULL_INBOX) context.wakeAt(context.now + 1);
+      if (inbox.size === FULL_INBOX) context.wakeAt(context.now + 1);
       else if (!waiting) context.wakeAt(floorTo(context.now, BEAT) + BEAT);
     },
     wake: (context) => attend(context),

@@ -50,9 +50,10 @@ export function widen(
   if (sums) addSums(envelope.sums, sums);
   values.forEach((value, index) => {
     if (!(value > 0 && value < Infinity)) return;
+    const log = Math.log(value);
     count[index] = (count[index] ?? 0) + 1;
-    sum[index] = (sum[index] ?? 0) + Math.log(value);
-    squares[index] = (squares[index] ?? 0) + Math.log(value) ** 2;
+    sum[index] = (sum[index] ?? 0) + log;
+    squares[index] = (squares[index] ?? 0) + log * log;
     today[index] = Math.max(today[index] ?? 0, value);
   });
 }

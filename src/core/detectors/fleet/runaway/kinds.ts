@@ -50,15 +50,18 @@ export class Kinds {
 
   /** Whether it is larger in any way than the tasks before it. */
   isLarge(task: Glimpse): boolean {
-    const envelope = this.#envelopeOf(task);
+    let envelope: Envelope | undefined;
     return MEASURES.some(({ floor }, index) => {
       const value = task.values[index] ?? 0;
-      return envelope !== undefined && value > floor / 8 && value > peakOf(envelope, index);
+      if (!(value > floor / 8)) return false;
+      envelope ??= this.#envelopeOf(task);
+      return envelope !== undefined && value > peakOf(envelope, index);
     });
   }
 
   breachesOf(task: Glimpse): Breach[] {
     const breaches: Breach[] = [];
+    if (MEASURES.every(({ floor }, index) => (task.values[index] ?? 0) < floor)) return breaches;
     const envelope = this.#envelopeOf(task);
     MEASURES.forEach((measure, index) => {
       const member = this.#members[index];
@@ -85,10 +88,11 @@ export class Kinds {
     const { agent } = task.scope;
     if (agent !== undefined && this.#agents.size < MAX_AGENTS) this.#agents.add(agent);
     for (const owner of agent !== undefined && this.#agents.has(agent) ? [undefined, agent] : [undefined]) {
-      const envelope = this.#table.get(this.#rowOf(owner)) ?? emptyEnvelope(task.start);
+      const row = this.#rowOf(owner);
+      const envelope = this.#table.get(row) ?? emptyEnvelope(task.start);
       widen(envelope, values, breaches.length > 0 ? undefined : task.sums, now);
       envelope.from = Math.min(envelope.from, task.start);
-      this.#table.put(this.#rowOf(owner), envelope);
+      this.#table.put(row, envelope);
     }
   }
 

@@ -137,6 +137,8 @@ export interface Glimpse {
   exemplar: Exemplar;
 }
 
+const SCOPE = ['agent', 'customer', 'service', 'environment'];
+
 function largest<Use>(uses: readonly Use[], sizeOf: (use: Use) => number): Use | undefined {
   return uses.reduce<Use | undefined>(
     (top, use) => (top && sizeOf(top) >= sizeOf(use) ? top : use),
@@ -169,17 +171,12 @@ export function glimpseOf(task: TaskProgress | SettledTask): Glimpse {
     });
   if (model?.model)
     parts.push({ dimension: 'model', value: model.model, share: model.cost / Math.max(1, costOf(totals)) });
-  const ids = { task_id: task.taskId, trace_id: task.traceId };
+  const scope: Record<string, string> = pick(task.dimensions, SCOPE);
+  if (task.taskId !== undefined) scope.task_id = task.taskId;
+  if (task.traceId !== undefined) scope.trace_id = task.traceId;
   return {
     key: (task.kind === 'task' && task.progressKey) || task.key,
-    scope: pick({ ...task.dimensions, ...ids }, [
-      'agent',
-      'customer',
-      'service',
-      'environment',
-      'task_id',
-      'trace_id',
-    ]),
+    scope,
     start,
     end,
     isRunning: task.kind === 'progress',

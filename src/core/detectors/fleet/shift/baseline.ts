@@ -105,7 +105,9 @@ export function noiseOf(
   const pairs = at(moments.pairs, index) + 20;
   const unmet =
     (gauge.sized ? UNMET_WANDER[gauge.sized] : UNMET_WANDER.other) ** 2 *
-    (gauge.scale === 'log' ? Math.max(YOUTH / (YOUTH + to - from), FIRST_DAYS * 0.5 ** ((to - from) / DAY)) : 0);
+    (gauge.scale === 'log'
+      ? Math.max(YOUTH / (YOUTH + to - from), FIRST_DAYS * 0.5 ** ((to - from) / DAY))
+      : 0);
   const far = at(moments.far, index) / pairs;
   // An estimate that is too low would raise false alarms, so its own standard error is added.
   const farError = second / Math.sqrt(80 * pairs + 20_000);

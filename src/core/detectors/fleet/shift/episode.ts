@@ -1,27 +1,36 @@
 // The life of an episode: gauges join it, return one by one, or are accepted as the new baseline.
 import type { Cleared } from '../../../records/signals.ts';
-import { HOUR, MINUTE } from '../../../records/time.ts';
+import { floorTo, HOUR, MINUTE } from '../../../records/time.ts';
 import { per } from '../../../rollup/sums.ts';
 import { clearing } from '../member.ts';
 import { type Account, accountFor } from './account.ts';
 import { type Baseline, learnHour, type Noise, seedBaseline } from './baseline.ts';
+import type { Bucket } from './bucket.ts';
 import { Lens } from './evidence.ts';
 import { at, COST, GAUGES, TAIL, zeros } from './gauges.ts';
 import { isBorneOut, isTooSoon, rateBefore } from './holds.ts';
-import { emptyRoster } from './roster.ts';
+import { emptyRoster, isWide } from './roster.ts';
 import { findRoutine, isWithin, remember } from './routines.ts';
 import { screen } from './screen.ts';
 import { courseOf, findHit, minShift } from './search.ts';
 import { hasLeanedDear, hasSeen } from './seasons.ts';
-import type { Episode, Standing, Watch } from './state.ts';
+import type { Episode, Recent, Standing, Watch } from './state.ts';
 import { tell } from './tell.ts';
 
 /** A return must have lasted this long. */
 const MIN_RETURN = 3 * MINUTE;
 /** How long a signal may wait to learn whether one customer alone has changed. */
 const MAX_UNDECIDED = 2 * MINUTE;
+const LONG_WINDOW = 5 * MINUTE;
 const DEAR_HOUR = 0.3;
 const RETELL_AFTER = MINUTE;
+
+/** A long window moves slowly, so an agent with many customers tries those only once in `LONG_WINDOW`. */
+function bucketsDue({ buckets, roster, episode, pending, clock }: Recent): readonly Bucket[] {
+  const previous = buckets.at(-2)?.end ?? 0;
+  const isAllDue = episode || pending.size > 0 || !isWide(roster) || previous < floorTo(clock, LONG_WINDOW);
+  return isAllDue ? buckets : buckets.filter(({ start }) => start > clock - LONG_WINDOW);
+}
 
 function findNew({ recent, members }: Watch, baseline: Baseline, noises: readonly Noise[]): Standing[] {
   const { buckets, episode, pending, clock } = recent;
@@ -32,7 +41,7 @@ function findNew({ recent, members }: Watch, baseline: Baseline, noises: readonl
     bars[index] = settings?.threshold ?? Infinity;
     leasts[index] = settings ? minShift(gauge, settings) : Infinity;
   });
-  const { up, down } = screen(baseline, noises, buckets, bars, leasts);
+  const { up, down } = screen(baseline, noises, bucketsDue(recent), bars, leasts);
   if ((up | down) === 0 && pending.size === 0) return found;
   const pause = per(MINUTE, rateBefore(buckets, clock, baseline));
   GAUGES.forEach((gauge, index) => {

@@ -18,6 +18,7 @@ export interface Roster {
   roundTasks: number;
 }
 
+const MANY_CUSTOMERS = 30;
 const ROUND_TASKS = 200;
 /** A customer with this many tasks in a round takes the place of the one that has been away longest. */
 const TASKS_TO_ENTER = 6;
@@ -25,6 +26,11 @@ const FORGET_AFTER = 35 * DAY;
 
 export function emptyRoster(): Roster {
   return { trails: new Map(), waiting: new Map(), roundTasks: 0 };
+}
+
+/** Judging costs more with each customer, so an agent with many is judged less often. */
+export function isWide({ trails }: Roster): boolean {
+  return trails.size > MANY_CUSTOMERS;
 }
 
 function emptyTrail(seenAt: number): Trail {
