@@ -1,3 +1,4 @@
+import { LatestBudgetStates } from '../core/records/budget-state.ts';
 import type { Dimensions } from '../core/records/dimensions.ts';
 import type { AnomalyEvent } from '../core/records/events.ts';
 import type { LedgerEntry } from '../core/records/facts.ts';
@@ -5,19 +6,13 @@ import type { Output } from '../core/records/outputs.ts';
 import { NO_DIMENSIONS, withValue } from '../core/records/shared-dimensions.ts';
 import { addTotals, emptyTotals } from '../core/records/totals.ts';
 
-const NOTICE_KINDS = new Set<Output['kind']>([
-  'anomaly',
-  'verdict',
-  'applied',
-  'series',
-  'budget',
-  'dropped',
-]);
+const NOTICE_KINDS = new Set<Output['kind']>(['anomaly', 'verdict', 'applied', 'series', 'dropped']);
 
 /** Gathers the outputs that the API and the metrics hear of. The ledger is summed, since notices cross threads. */
 export class Notices {
   readonly #by: readonly string[];
   readonly #ledger = new Map<Dimensions, LedgerEntry>();
+  readonly #budgets = new LatestBudgetStates();
   #gathered: Output[] = [];
 
   /** `by` are the dimensions of the metrics. */
@@ -27,6 +22,7 @@ export class Notices {
 
   add(output: Output): void {
     if (output.kind === 'ledger') this.#book(output);
+    else if (output.kind === 'budget') this.#budgets.add(output);
     else if (NOTICE_KINDS.has(output.kind)) this.#gathered.push(output);
   }
 
@@ -35,7 +31,7 @@ export class Notices {
   }
 
   take(): Output[] {
-    const gathered = this.#gathered;
+    const gathered = this.#gathered.concat(this.#budgets.take());
     this.#gathered = [];
     this.#ledger.clear();
     return gathered;

@@ -80,7 +80,7 @@ function outlookSpan({ start, end }: Period): number {
 }
 
 export function prune(account: Account, budget: Budget, now: number): void {
-  const longest = Math.max(HOUR, ...budget.windows.map(({ long }) => long));
+  const longest = budget.windows.reduce((most, { long }) => Math.max(most, long), HOUR);
   const outlook = outlookSpan(account.period);
   for (const minute of account.minutes.keys())
     if (minute + MINUTE <= now - longest) account.minutes.delete(minute);
@@ -115,8 +115,9 @@ export interface Outlook extends Usage {
 /** Recent spend, over no more time than the key has been known. */
 export function outlookOf(account: Account, now: number): Outlook {
   const whole = outlookSpan(account.period);
-  const usage = whole > HOUR ? sumOver(account.hours, HOUR, whole, now) : usageOver(account, whole, now);
-  return { ...usage, span: Math.max(MINUTE, Math.min(whole, now - account.firstSpendAt)) };
+  const { cost, tasks } =
+    whole > HOUR ? sumOver(account.hours, HOUR, whole, now) : usageOver(account, whole, now);
+  return { cost, tasks, span: Math.max(MINUTE, Math.min(whole, now - account.firstSpendAt)) };
 }
 
 /** When what is left is gone at a pace of `cost` in `span`; nothing if the period ends first. */

@@ -1,7 +1,8 @@
+import { LRUCache } from 'lru-cache';
 import { RELOAD_CHECK, ReloadWatch } from '../anomalies/reloads.ts';
 import { Roster } from '../anomalies/roster.ts';
 import type { Context, Operator } from '../engine/operator.ts';
-import { type Scope, scopeKey } from '../records/dimensions.ts';
+import { type Dimensions, keyOf, type Scope, scopeKey } from '../records/dimensions.ts';
 import type { LedgerEntry } from '../records/facts.ts';
 import type { Cleared, Signal } from '../records/signals.ts';
 import { floorTo, HOUR, MINUTE } from '../records/time.ts';
@@ -22,6 +23,7 @@ import { addStop, keyScope, stopFor } from './key-scope.ts';
 import { budgetRule } from './rule-modes.ts';
 
 const NAME = 'budgets';
+const MAX_ADDRESSES = 10_000;
 const CONCERNS: readonly Concern[] = ['level', 'pace'];
 
 /** One moment's entries for one key. Added up first, the two halves of a correction cross no level. */
@@ -29,7 +31,23 @@ interface Booking {
   budget: string;
   scope: Scope;
   stops: Scope[];
-  minutes: Map<number, Usage>;
+  minutes: [minute: number, usage: Usage][];
+}
+
+/** Where spend with some dimensions goes in one budget. */
+interface Address {
+  key: string;
+  budget: string;
+  scope: Scope;
+  stop: Scope | undefined;
+}
+
+function addressesOf(dimensions: Dimensions, budgets: Iterable<Budget>): Address[] {
+  return [...budgets].flatMap(({ name, settings, matches }) => {
+    const scope = keyScope(dimensions, settings.by);
+    if (!scope || !matches(dimensions)) return [];
+    return { key: `${name} ${scopeKey(scope)}`, budget: name, scope, stop: stopFor(dimensions, settings) };
+  });
 }
 
 function clear(
@@ -139,6 +157,21 @@ function rosterOf({ store }: Context<Signal>): Roster {
 export function createAccounts(budgets: ReadonlyMap<string, Budget>): Operator<LedgerEntry, Booking, Signal> {
   const reloads = new ReloadWatch(NAME, [...budgets.values()]);
 
+  const named = [...budgets.values()].flatMap(({ settings }) => [
+    ...settings.by,
+    ...Object.keys(settings.where),
+  ]);
+  const names = [...new Set([...named, 'environment'])];
+  const addresses = new LRUCache<string, Address[]>({ max: MAX_ADDRESSES });
+
+  /** Worked out once for all spend that no budget tells apart. */
+  function addressesFor(dimensions: Dimensions): Address[] {
+    const key = keyOf(dimensions, names);
+    let known = addresses.get(key);
+    if (!known) addresses.set(key, (known = addressesOf(dimensions, budgets.values())));
+    return known;
+  }
+
   function reviewAllIfReloaded(context: Context<Signal>): void {
     const { store, now } = context;
     const roster = rosterOf(context);
@@ -156,22 +189,16 @@ export function createAccounts(budgets: ReadonlyMap<string, Budget>): Operator<L
     route({ dimensions, minute, seenCost, totals }, send) {
       const usage = { cost: seenCost, tasks: tasksOf(totals) };
       if (usage.cost === 0 && usage.tasks === 0) return;
-      for (const { name, settings, matches } of budgets.values()) {
-        const scope = keyScope(dimensions, settings.by);
-        if (!scope || !matches(dimensions)) continue;
-        const stop = stopFor(dimensions, settings);
-        send(`${name} ${scopeKey(scope)}`, {
-          budget: name,
-          scope,
-          stops: stop ? [stop] : [],
-          minutes: new Map([[minute, usage]]),
-        });
-      }
+      for (const { key, budget, scope, stop } of addressesFor(dimensions))
+        send(key, { budget, scope, stops: stop ? [stop] : [], minutes: [[minute, usage]] });
     },
     merge(into, next) {
       for (const stop of next.stops) addStop(into.stops, stop);
-      for (const [minute, usage] of next.minutes)
-        into.minutes.set(minute, addUsage(into.minutes.get(minute), usage));
+      for (const entry of next.minutes) {
+        const earlier = into.minutes.find(([minute]) => minute === entry[0]);
+        if (earlier) earlier[1] = addUsage(earlier[1], entry[1]);
+        else into.minutes.push(entry);
+      }
       return into;
     },
     receive({ budget: name, scope, stops, minutes }, context) {

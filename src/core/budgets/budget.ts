@@ -45,6 +45,7 @@ export interface Budget {
 
 /** In whole numbers, so that $0.27 of $0.30 is exactly 90%. */
 export function hasReached(spent: Nanos, limit: Nanos, { percent, inclusive }: Level): boolean {
+  if (spent * 100 < 0.999 * limit * percent) return false;
   const past = BigInt(Math.round(spent)) * 100_000_000n - BigInt(limit) * BigInt(Math.round(percent * 1e6));
   return inclusive ? past >= 0n : past > 0n;
 }
@@ -57,7 +58,8 @@ function compileBudget(
 ): Budget {
   const { by, period } = settings;
   const zone = settings.time_zone ?? defaultZone;
-  const overrides = new Map(Object.entries(settings.overrides));
+  const limit = toNanos(settings.limit_usd);
+  const overrides = new Map(Object.entries(settings.overrides).map(([key, usd]) => [key, toNanos(usd)]));
   const isUnbounded = by.some((dimension) => UNBOUNDED_DIMENSIONS.includes(dimension));
   const levels = (settings.levels ?? (period === 'never' ? LIFETIME_LEVELS : PERIODIC_LEVELS)).map(
     ({ above_percent, at_percent, severity, action }) => ({
@@ -82,7 +84,9 @@ function compileBudget(
     matches: compileWhere(settings.where),
     periodAt: createCalendar(period, zone),
     limitOf: (scope) =>
-      toNanos(overrides.get(by.map((dimension) => scope[dimension]).join('/')) ?? settings.limit_usd),
+      overrides.size === 0
+        ? limit
+        : (overrides.get(by.map((dimension) => scope[dimension]).join('/')) ?? limit),
   };
 }
 

@@ -31,16 +31,22 @@ export interface Judgement {
   findings: Record<Concern, Finding | undefined>;
 }
 
+const NO_FINDINGS: Judgement['findings'] = { level: undefined, pace: undefined };
+
 type Pace = Pick<Finding, 'severity' | 'action' | 'reading'> & { phrase: string; endsAt: number | undefined };
 
 function firingWindow(account: Account, budget: Budget, limit: Nanos, now: number): BurnWindow | undefined {
   const leeway = account.firing.pace ? RELEASE : 1;
-  return budget.windows
-    .filter(({ long }) => usageOver(account, long, now).tasks >= budget.watch.min_tasks)
-    .filter(({ long, short, rate }) =>
-      [long, short].every((span) => burnRate(account, limit, span, now) > rate * leeway),
-    )
-    .sort((a, b) => levelOf(b.severity) - levelOf(a.severity))[0];
+  let worst: BurnWindow | undefined;
+  for (const window of budget.windows) {
+    const { long, short, rate, severity } = window;
+    const isFiring =
+      burnRate(account, limit, short, now) > rate * leeway &&
+      burnRate(account, limit, long, now) > rate * leeway &&
+      usageOver(account, long, now).tasks >= budget.watch.min_tasks;
+    if (isFiring && (!worst || levelOf(severity) > levelOf(worst.severity))) worst = window;
+  }
+  return worst;
 }
 
 function judgeBurn(account: Account, budget: Budget, limit: Nanos, now: number): Pace | undefined {
@@ -137,6 +143,7 @@ export function judge(account: Account, budget: Budget, now: number): Judgement 
     : undefined;
   state.action = level?.action ?? 'none';
   state.runsOutAt = pace?.endsAt ?? state.runsOutAt;
+  if (!level && !pace) return { state, findings: NO_FINDINGS };
   const figures = {
     limit_usd: toUsd(limit),
     spent_usd: toUsd(spent),

@@ -21,6 +21,7 @@ const MAX_STOPS = 100;
  * combination of filtered values that has been seen gets a verdict of its own. Says whether this one is new.
  */
 export function addStop(stops: Scope[], stop: Scope): boolean {
+  if (stops.includes(stop)) return false;
   const text = JSON.stringify(stop);
   if (stops.length >= MAX_STOPS || stops.some((known) => JSON.stringify(known) === text)) return false;
   stops.push(stop);

@@ -26,15 +26,11 @@ export interface EndedTask extends Sighting {
 export type TaskNews = EndedTask | (Sighting & { state: 'running' | 'gone' });
 
 function newsOf(task: SettledTask | TaskProgress): TaskNews {
-  const sighting = {
-    kind: 'task_news',
-    key: task.key,
-    scope: task.dimensions as Scope,
-    start: task.start,
-  } as const;
-  if (task.kind === 'progress') return { ...sighting, state: task.over ? 'gone' : 'running' };
+  const [kind, { key, start }, scope] = ['task_news' as const, task, task.dimensions as Scope];
+  if (task.kind === 'progress') return { kind, key, scope, start, state: task.over ? 'gone' : 'running' };
   const { taskId, traceId, end, revision, outcome } = task;
-  return { ...sighting, state: 'ended', taskId, traceId, end, revision, outcome, cost: costOf(task.totals) };
+  const cost = costOf(task.totals);
+  return { kind, key, scope, start, state: 'ended', taskId, traceId, end, revision, outcome, cost };
 }
 
 function relay(news: TaskNews, context: Context<TaskNews>): void {

@@ -21,6 +21,27 @@ export interface BudgetState {
   runsOutAt: number | undefined;
 }
 
+/** A budget changes with every call, and only its last state matters to those who store or show it. */
+export class LatestBudgetStates {
+  /** By the scope's identity, which is cheap. One key may then have several states, with the latest last. */
+  readonly #byBudget = new Map<string, Map<Scope, BudgetState>>();
+  size = 0;
+
+  add(state: BudgetState): void {
+    let states = this.#byBudget.get(state.budget);
+    if (!states) this.#byBudget.set(state.budget, (states = new Map()));
+    if (!states.delete(state.scope)) this.size++;
+    states.set(state.scope, state);
+  }
+
+  take(): BudgetState[] {
+    const all = [...this.#byBudget.values()].flatMap((states) => [...states.values()]);
+    this.#byBudget.clear();
+    this.size = 0;
+    return all;
+  }
+}
+
 /** A task that a rule in shadow mode would have stopped. A later record for the same rule and task replaces it. */
 export interface ShadowStop {
   kind: 'shadow_stop';

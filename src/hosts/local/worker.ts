@@ -1,4 +1,5 @@
 // The engine's thread. SQLite calls block, so they stay off the thread that acknowledges spans.
+import { getPriority, setPriority } from 'node:os';
 import { parentPort, workerData } from 'node:worker_threads';
 import { createBirpc } from 'birpc';
 import type { Config } from '../../config/schema.ts';
@@ -17,6 +18,7 @@ const SHORTEST_WAIT = 50;
 const LONGEST_WAIT = SECOND;
 /** With nothing but ticks, only the time is new. */
 const IDLE_WAIT = 10 * SECOND;
+const LOWEST_PRIORITY = 19;
 
 export interface EngineCalls {
   recover(readers: readonly Reader[]): Promise<Recovered>;
@@ -39,6 +41,9 @@ export interface Recovered extends Checkpoint {
 export interface HostCalls {
   committed(commit: Commit): void;
 }
+
+// On a busy machine the thread that acknowledges goes first. Only Linux gives each thread a priority of its own.
+if (process.platform === 'linux') setPriority(Math.min(LOWEST_PRIORITY, getPriority() + 5));
 
 const config = workerData as Config;
 const engine = new Engine(dataDirAt(config.service.data_dir), config, createLog(config.service.log));

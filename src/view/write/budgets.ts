@@ -1,5 +1,5 @@
 import type { Database, Statement } from 'better-sqlite3';
-import type { BudgetState, ShadowStop } from '../../core/records/budget-state.ts';
+import { type BudgetState, LatestBudgetStates, type ShadowStop } from '../../core/records/budget-state.ts';
 import { scopeKey } from '../../core/records/dimensions.ts';
 import { encode } from '../../core/records/codec.ts';
 
@@ -7,8 +7,7 @@ const MAX_PENDING = 20_000;
 
 /** Keeps the state of each budget, and what shadow mode would have stopped. */
 export class BudgetWriter {
-  /** A budget changes with every call, so only the last change before a flush is written. */
-  readonly #pending = new Map<string, BudgetState>();
+  readonly #pending = new LatestBudgetStates();
   readonly #put: Statement<[string, string, number, number, Buffer]>;
   readonly #delete: Statement<[string, string]>;
   readonly #putStop: Statement<[string, string, string, number, number, Buffer]>;
@@ -22,7 +21,8 @@ export class BudgetWriter {
   }
 
   budget(state: BudgetState): void {
-    if (this.#pending.set(scopeKey(state.scope) + state.budget, state).size > MAX_PENDING) this.flush();
+    this.#pending.add(state);
+    if (this.#pending.size > MAX_PENDING) this.flush();
   }
 
   shadowStop(stop: ShadowStop): void {
@@ -37,12 +37,11 @@ export class BudgetWriter {
   }
 
   flush(): void {
-    for (const state of this.#pending.values()) {
+    for (const state of this.#pending.take()) {
       const scope = scopeKey(state.scope);
       if (state.gone) this.#delete.run(state.budget, scope);
       else
         this.#put.run(state.budget, scope, state.spent / Math.max(1, state.limit), state.time, encode(state));
     }
-    this.#pending.clear();
   }
 }

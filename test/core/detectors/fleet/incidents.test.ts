@@ -124,3 +124,43 @@ test('a member can be tuned by its id', () => {
   expect(watch(items, { detectors: { 'mad/cache': tuned } }).opened[0].data).toMatchObject(tuned);
   expect(watch(items, { detectors: { default: { where: { agent: 'other' } } } }).events).toEqual([]);
 });
+
+describe('where the context grows with the task', () => {
+  const withContext = (change) =>
+    watch(
+      lines({
+        to: 660,
+        sigma: 0.9,
+        change(task, minute, random) {
+          const { calls = task.calls, prompt = 1 } = during(600, 640, change)(task, minute, random);
+          return { calls, input: prompt * random.logNormal(2000, 0.1) * calls ** 0.8 };
+        },
+      }),
+    );
+
+  test('a prompt that grows by less than tasks differ is found', () => {
+    const { opened } = withContext(() => ({ prompt: 1.8 }));
+    expect(opened.map(({ data }) => data.factors[0].factor)).toEqual(['input']);
+    expect(minuteOf(opened[0])).toBeGreaterThan(600);
+    expect(minuteOf(opened[0])).toBeLessThan(610);
+  });
+
+  test('longer tasks are put down to their calls, and not to their context', () => {
+    const { opened } = withContext(({ calls }) => ({ calls: 5 * calls }));
+    expect(opened.map(({ data }) => data.factors[0].factor)).toEqual(['calls']);
+  });
+});
+
+test('an agent with many customers has its slow change found, within minutes of a narrow one', () => {
+  const firstAlarm = (customers) => {
+    const change = ({ output }, minute, random) => ({
+      customer: `customer-${random.int(1, customers)}`,
+      input: 6000,
+      output: minute < 480 ? output : 1.6 * output,
+    });
+    return minuteOf(watch(lines({ to: 540, perMinute: 4, sigma: 1, change })).opened[0]);
+  };
+  const [narrow, wide] = [firstAlarm(20), firstAlarm(40)];
+  expect(narrow).toBeGreaterThan(485);
+  expect(Math.abs(wide - narrow)).toBeLessThan(10);
+});
