@@ -20,7 +20,7 @@ ENVIRONMENT = "production"
 AGENT = "support-agent"
 MODEL = "gpt-4o"
 # The last defence, for when the service cannot be reached.
-MAX_CALLS = 200
+MAX_CALLS = 600
 
 PARAMETERS = {"type": "object", "properties": {"order": {"type": "number"}}, "required": ["order"]}
 TOOLS = [{"type": "function", "function": {"name": "find_order", "parameters": PARAMETERS}}]

@@ -1,9 +1,12 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import type { Problem } from '../core/fields.ts';
 import { messageOf, UsageError } from '../support/errors.ts';
 
 const MAX_BYTES = 16 * 2 ** 20;
+const PACKAGE_ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const REFERENCE = /\$\$|\$\{([^}]*)\}/g;
 
 /** One YAML file, with `${env:NAME}` and `${file:path}` filled in. */
@@ -91,13 +94,21 @@ export class Source {
   }
 }
 
+/** The docs name ready files as a checkout has them. In an installed package they are elsewhere. */
+function shippedHint(path: string): string {
+  const shipped = join(PACKAGE_ROOT, path);
+  const isMeant =
+    /^(?:\.[/\\])?(?:pipelines|deploy)\b/.test(path) && !existsSync(path) && existsSync(shipped);
+  return isMeant ? `. burnline's own is ${shipped}` : '';
+}
+
 function readText(path: string, place = ''): string {
   try {
     const bytes = readFileSync(path);
     if (bytes.length > MAX_BYTES) throw new Error(`it is larger than ${MAX_BYTES / 2 ** 20} MiB`);
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch (error) {
-    throw new UsageError(`${place}Cannot read ${path}: ${messageOf(error)}`);
+    throw new UsageError(`${place}Cannot read ${path}: ${messageOf(error)}${shippedHint(path)}`);
   }
 }
 

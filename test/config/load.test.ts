@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
-import { burnline, scratch, writeConfig } from '../support/process.ts';
+import { burnline, ROOT, scratch, writeConfig } from '../support/process.ts';
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -86,4 +86,10 @@ test('validate accepts a good file and names a missing one', async () => {
     code: 2,
     stderr: expect.stringContaining('Cannot read missing.yaml'),
   });
+});
+
+test('a ready pipeline that is not in this folder is pointed to', async () => {
+  const { code, stderr } = await burnline(['validate', 'pipelines/guarded.yaml'], { cwd: scratch() });
+  expect(code).toBe(2);
+  expect(stderr).toContain(`burnline's own is ${join(ROOT, 'pipelines/guarded.yaml')}`);
 });
