@@ -31,7 +31,7 @@ interface Booking {
   budget: string;
   scope: Scope;
   stops: Scope[];
-  minutes: [minute: number, usage: Usage][];
+  minutes: Map<number, Usage>;
 }
 
 /** Where spend with some dimensions goes in one budget. */
@@ -190,15 +190,12 @@ export function createAccounts(budgets: ReadonlyMap<string, Budget>): Operator<L
       const usage = { cost: seenCost, tasks: tasksOf(totals) };
       if (usage.cost === 0 && usage.tasks === 0) return;
       for (const { key, budget, scope, stop } of addressesFor(dimensions))
-        send(key, { budget, scope, stops: stop ? [stop] : [], minutes: [[minute, usage]] });
+        send(key, { budget, scope, stops: stop ? [stop] : [], minutes: new Map([[minute, usage]]) });
     },
     merge(into, next) {
       for (const stop of next.stops) addStop(into.stops, stop);
-      for (const entry of next.minutes) {
-        const earlier = into.minutes.find(([minute]) => minute === entry[0]);
-        if (earlier) earlier[1] = addUsage(earlier[1], entry[1]);
-        else into.minutes.push(entry);
-      }
+      for (const [minute, usage] of next.minutes)
+        into.minutes.set(minute, addUsage(into.minutes.get(minute), usage));
       return into;
     },
     receive({ budget: name, scope, stops, minutes }, context) {

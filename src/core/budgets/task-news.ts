@@ -26,7 +26,9 @@ export interface EndedTask extends Sighting {
 export type TaskNews = EndedTask | (Sighting & { state: 'running' | 'gone' });
 
 function newsOf(task: SettledTask | TaskProgress): TaskNews {
-  const [kind, { key, start }, scope] = ['task_news' as const, task, task.dimensions as Scope];
+  const kind = 'task_news';
+  const { key, start } = task;
+  const scope = task.dimensions as Scope;
   if (task.kind === 'progress') return { kind, key, scope, start, state: task.over ? 'gone' : 'running' };
   const { taskId, traceId, end, revision, outcome } = task;
   const cost = costOf(task.totals);

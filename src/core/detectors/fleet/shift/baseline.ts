@@ -2,7 +2,7 @@
 import { DAY, HOUR } from '../../../records/time.ts';
 import { per } from '../../../rollup/sums.ts';
 import { addDigest, type Digest, emptyDigest } from './digest.ts';
-import { addFigures, at, bump, CALLS, type Figures, type Gauge, GAUGES, zeros } from './gauges.ts';
+import { addFigures, at, bump, type Figures, type Gauge, GAUGES, netFigure, zeros } from './gauges.ts';
 import type { Sample } from './sample.ts';
 import { learnSeason, type Seasons } from './seasons.ts';
 import { addFigure, countIn, emptyTally, sumIn, type Tally } from './tally.ts';
@@ -71,7 +71,7 @@ export function seedBaseline(samples: readonly Sample[], seasons: Seasons, slope
   const all = emptyTally();
   GAUGES.forEach((_, index) => {
     const values = samples
-      .map(({ figures }) => at(figures, index) - at(slopes, index) * at(figures, CALLS))
+      .map(({ figures }) => netFigure(figures, slopes, index))
       .filter((value) => !Number.isNaN(value));
     if (values.length === 0) return;
     values.sort((a, b) => a - b);

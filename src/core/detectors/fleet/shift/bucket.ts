@@ -5,7 +5,20 @@ import { addProfile, addSlices, emptyProfile, type Profile } from '../../../roll
 import { addSums, totalCostOf } from '../../../rollup/sums.ts';
 import { type Baseline, type Lesson, levelIn, MIN_CLIP, type Noise, RATE_CLIP } from './baseline.ts';
 import { addCost, addDigest, emptyDigest, type Moments, tallyOf } from './digest.ts';
-import { at, bump, CALLS, COST, FAILURE, GAUGES, OUTAGE, TAIL, TAIL_LENGTH, TAIL_START } from './gauges.ts';
+import {
+  at,
+  bump,
+  CALLS,
+  clamp,
+  COST,
+  FAILURE,
+  GAUGES,
+  netFigure,
+  OUTAGE,
+  TAIL,
+  TAIL_LENGTH,
+  TAIL_START,
+} from './gauges.ts';
 import type { Trail } from './roster.ts';
 import type { Sample } from './sample.ts';
 import { type Allowance, allowanceAt, SLOTS_PER_DAY } from './seasons.ts';
@@ -65,10 +78,6 @@ export function dearestOf(exemplars: readonly Exemplar[]): Exemplar[] {
   return exemplars.toSorted((a, b) => b.cost_usd - a.cost_usd).slice(0, MAX_EXEMPLARS);
 }
 
-function clamp(value: number, low: number, high: number): number {
-  return Math.min(high, Math.max(low, value));
-}
-
 function addResidual(
   moments: Moments,
   trail: Trail,
@@ -117,7 +126,7 @@ export function addSample(
   let [isWild, callsResidual] = [false, 0];
   for (let index = 0; index < GAUGES.length; index++) {
     const noise = noises[index] as Noise;
-    let value = at(figures, index) - at(baseline.slopes, index) * at(figures, CALLS);
+    let value = netFigure(figures, baseline.slopes, index);
     if (index === OUTAGE && Number.isNaN(at(figures, COST)))
       value = sample.sums.outputTokens > 0 ? NaN : at(figures, FAILURE);
     if (Number.isNaN(value)) continue;

@@ -14,7 +14,7 @@ import { findRoutine, isWithin, remember } from './routines.ts';
 import { screen } from './screen.ts';
 import { courseOf, findHit, minShift } from './search.ts';
 import { hasLeanedDear, hasSeen } from './seasons.ts';
-import type { Episode, Recent, Standing, Watch } from './state.ts';
+import { type Episode, hasDebutSince, type Recent, type Standing, type Watch } from './state.ts';
 import { tell } from './tell.ts';
 
 /** A return must have lasted this long. */
@@ -215,8 +215,10 @@ function compareWithRoutine({ recent }: Watch, baseline: Baseline, episode: Epis
   const strongest = Math.max(...[...standing.values()].map(({ score }) => score));
   for (const { index, score } of standing.values())
     if (GAUGES[index]?.sized !== 'wholly' && score >= strongest) likeness.gauges |= 1 << index;
-  const hasDebut = recent.debut !== undefined && recent.debut.at >= onset;
-  if (routine && (hasDebut || !isWithin(routine, likeness.gauges, cost, recent.clock - onset)))
+  if (
+    routine &&
+    (hasDebutSince(recent, onset) || !isWithin(routine, likeness.gauges, cost, recent.clock - onset))
+  )
     episode.routine = undefined;
 }
 

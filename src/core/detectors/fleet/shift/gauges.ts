@@ -167,6 +167,15 @@ export function bump(figures: Figures, index: number, amount: number): void {
   figures[index] = at(figures, index) + amount;
 }
 
+export function clamp(value: number, low: number, high: number): number {
+  return Math.min(high, Math.max(low, value));
+}
+
+/** A task's figure, less what its calls explain. */
+export function netFigure(figures: Figures, slopes: Figures, index: number): number {
+  return at(figures, index) - at(slopes, index) * at(figures, CALLS);
+}
+
 /** Usual list prices, relative to fresh input. They only need to be roughly right. */
 export const CACHE_DISCOUNT = 0.9;
 const OUTPUT_PREMIUM = 4;

@@ -78,13 +78,17 @@ export function hasSeen({ cells }: Seasons, local: number): boolean {
   return [slot, twinOf(slot, SLOTS_PER_DAY)].some((one) => cells && read(cells, one * WIDTH + DAYS) > 0);
 }
 
+function slotsAround(local: number): [own: number, before: number, after: number] {
+  const slotAt = (steps: number): number => slotOf(local + (steps * DAY) / SLOTS_PER_DAY, SLOTS_PER_DAY);
+  return [slotAt(0), slotAt(-1), slotAt(1)];
+}
+
 /** Whether cost has leaned upward around this time on earlier days, if too little to be sure of. */
 export function hasLeanedDear({ cells }: Seasons, local: number, noise: Scatter): boolean {
+  if (!cells) return false;
   let [tasks, sum] = [0, 0];
-  for (const step of [-1, 0, 1]) {
-    const slot = slotOf(local + (step * DAY) / SLOTS_PER_DAY, SLOTS_PER_DAY);
+  for (const slot of slotsAround(local)) {
     for (const cell of [slot * WIDTH, twinOf(slot, SLOTS_PER_DAY) * WIDTH]) {
-      if (!cells) return false;
       tasks += read(cells, cell + TASKS);
       sum += read(cells, cell + TASKS) * read(cells, cell + MEANS + COST);
     }
@@ -96,9 +100,8 @@ export function hasLeanedDear({ cells }: Seasons, local: number, noise: Scatter)
 export function allowanceAt({ cells }: Seasons, local: number, noises: readonly Scatter[]): Allowance {
   const allowance = { centre: zeros(), low: zeros(), high: zeros() };
   if (!cells) return allowance;
-  const step = DAY / SLOTS_PER_DAY;
-  const own = slotOf(local, SLOTS_PER_DAY);
-  const near = [own, slotOf(local - step, SLOTS_PER_DAY), slotOf(local + step, SLOTS_PER_DAY)];
+  const near = slotsAround(local);
+  const [own] = near;
   const days = read(cells, own * WIDTH + DAYS);
   const slots = days < SURE_DAYS ? [...near, ...near.map((slot) => twinOf(slot, SLOTS_PER_DAY))] : near;
   for (let index = 0; index < SEASONAL; index++) {

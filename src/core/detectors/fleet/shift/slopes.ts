@@ -4,7 +4,7 @@ import { per } from '../../../rollup/sums.ts';
 import type { Baseline } from './baseline.ts';
 import type { Bucket } from './bucket.ts';
 import type { Moments } from './digest.ts';
-import { at, bump, CALLS, GAUGES } from './gauges.ts';
+import { at, bump, CALLS, clamp, GAUGES } from './gauges.ts';
 import { tiltSeasons } from './seasons.ts';
 import { addFigure, countIn, sumIn, type Tally } from './tally.ts';
 
@@ -43,7 +43,7 @@ export function fitSlopes(baseline: Baseline, buckets: readonly Bucket[]): void 
   GAUGES.forEach(({ netOfCalls }, index) => {
     if (!netOfCalls || at(count, index) < MIN_TASKS || calls <= 0) return;
     const slope = at(baseline.slopes, index);
-    const step = Math.min(MAX_SLOPE, Math.max(-MAX_SLOPE, slope + at(withCalls, index) / calls)) - slope;
+    const step = clamp(slope + at(withCalls, index) / calls, -MAX_SLOPE, MAX_SLOPE) - slope;
     const error = Math.sqrt(at(second, index) / at(count, index) / calls);
     if (Math.abs(step) < Math.max(MIN_STEP, MIN_SCORE * error)) return;
     bump(baseline.slopes, index, step);

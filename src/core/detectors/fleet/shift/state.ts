@@ -76,6 +76,10 @@ export function emptyRecent(): Recent {
   };
 }
 
+export function hasDebutSince({ debut }: Recent, time: number): boolean {
+  return debut !== undefined && debut.at >= time;
+}
+
 /** One agent, while it is being handled. */
 export interface Watch {
   series: string;

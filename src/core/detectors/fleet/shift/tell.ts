@@ -6,7 +6,7 @@ import type { Baseline } from './baseline.ts';
 import { GAUGES } from './gauges.ts';
 import { isRush } from './holds.ts';
 import { read } from './readings.ts';
-import type { Episode, Watch } from './state.ts';
+import { type Episode, hasDebutSince, type Watch } from './state.ts';
 import { severityOf, summaryOf } from './verdict.ts';
 
 const LEAD_RANK = 20;
@@ -23,7 +23,7 @@ export function tell(watch: Watch, baseline: Baseline, episode: Episode): void {
   const { recent, series, scope } = watch;
   const account = accountFor(baseline, recent.buckets, episode.lead, episode.mayNarrow);
   const { factors, causes, exemplars, before, after, customer } = account;
-  if (causes.some(({ dimension }) => dimension === 'subagent') && (recent.debut?.at ?? 0) >= episode.onset)
+  if (causes.some(({ dimension }) => dimension === 'subagent') && hasDebutSince(recent, episode.onset))
     episode.batch = undefined;
   const { onset, batch } = episode;
   const age = recent.clock - onset;
