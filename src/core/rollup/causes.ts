@@ -116,6 +116,9 @@ function subagents(before: Profile, after: Profile): Finding[] {
     'calls',
     ({ now, usual }) => (cost > 0 ? now.cost - usual.cost : now.runs - usual.runs),
     ({ now, usual }) => {
+      // One that was all but unknown and now runs in most tasks is named, however little it costs so far.
+      if (usual.runs < 0.02 * now.runs && now.tasks >= Math.max(2, after.sums.tasks / 2))
+        return `fan-out to ${now.value}`;
       const hasSoared = now.runs > 5 * usual.runs + 5;
       if (!hasSoared && cost > 0 && per(now.cost, cost) < per(usual.cost, usualCost) + 0.1) return false;
       if (now.runs < 1.5 * usual.runs + 3 * Math.sqrt(usual.runs) + 2)

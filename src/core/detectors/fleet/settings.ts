@@ -9,7 +9,12 @@ export const fleetSettings = z.strictObject({
   enabled,
   where: where.describe('The tasks that the built-in set watches.'),
   labels,
-  min_tasks: z.int().min(10).default(40).describe('The history that an agent needs before it is judged.'),
+  min_tasks: z
+    .int()
+    .min(10)
+    .max(10_000)
+    .default(40)
+    .describe('The history that an agent needs before it is judged.'),
   min_history: duration.prefault('1h').describe('The time that this history must cover.'),
   accept_after: duration
     .refine((milliseconds) => milliseconds >= 10 * MINUTE, 'expected at least 10m')

@@ -90,6 +90,39 @@ describe('a lasting change', () => {
     expect(rig.opened).toHaveLength(1);
     expect(rig.events.at(-1).data.reason).toBe('accepted');
   });
+
+  describe('once accepted', () => {
+    const grown = ({ input }) => ({ input: 3 * input });
+    const outage = () => ({ calls: 1, outcome: 'failed' });
+    function acceptThen(change, later, to) {
+      const rig = watch(lines({ to: 220, change: during(200, 220, change) }));
+      const [{ subject, data }] = rig.opened;
+      const accept = { action: 'accept', anomaly: subject, scope: data.scope };
+      rig.wait(220, [{ kind: 'command', id: '1', by: 'test', reason: '', issuedAt: 0, ...accept }]);
+      const both = (task, minute, random) => ({ ...change(task, random), ...later(task, minute, random) });
+      return rig.send(lines({ from: 220, to, change: both }));
+    }
+
+    test.each([221, 230, 238, 245])('hides no outage that begins at minute %i', (from) => {
+      const rig = acceptThen(grown, during(from, from + 30, outage), 420);
+      expect(rig.opened.map(({ data }) => data.factors[0].factor)).toEqual(['input', 'completion']);
+      expect(minuteOf(rig.opened[1])).toBeLessThan(from + 10);
+      expect(rig.events.at(-1).data.reason).toBe('recovered');
+      expect(rig.stateOf('mad/input').state).toBe('normal');
+    });
+
+    test('says which series are still judged', () => {
+      const rig = acceptThen(grown, () => ({}), 230);
+      expect(rig.stateOf('rate/completion')).toMatchObject({ state: 'normal', missing: 0 });
+      expect(rig.stateOf('mad/input')).toMatchObject({ state: 'insufficient_data', expected: undefined });
+      expect(rig.stateOf('mad/input').missing).toBeGreaterThan(5);
+    });
+
+    test('stays quiet if it is itself a fault', () => {
+      const failing = (_, random) => (random() < 0.6 ? outage() : {});
+      expect(acceptThen(failing, () => ({}), 600).opened).toHaveLength(1);
+    });
+  });
 });
 
 describe('silence', () => {

@@ -67,9 +67,15 @@ test('the factors of an event add up to the change that it reports', () => {
   expect(data.factors.reduce((sum, { usd }) => sum + usd, 0)).toBeCloseTo(observed - expected, 8);
 });
 
-test('a growing tail is found, and does not flap', () => {
+test('a growing tail is found, put down to its calls, and does not flap', () => {
   const change = during(300, 480, ({ calls }, random) => (random() < 0.2 ? { calls: 10 * calls } : {}));
-  expect(watch(lines({ to: 560, change })).opened).toHaveLength(1);
+  const { opened } = watch(lines({ to: 560, change }));
+  expect(opened.map(({ data }) => data.factors[0].factor)).toEqual(['calls']);
+});
+
+test('a new sub-agent is named, though it costs little', () => {
+  const [{ data }] = withIncident(({ calls }) => ({ calls: calls + 40, workers: 1 })).opened;
+  expect(data.causes[0]).toMatchObject({ dimension: 'subagent', value: 'worker' });
 });
 
 test('a tail that costs a little more than tasks that are all alike is no anomaly', () => {

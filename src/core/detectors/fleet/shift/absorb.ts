@@ -8,6 +8,7 @@ import { type Baseline, learn, learnHour, noisesOf, seedBaseline } from './basel
 import { addSample, type Bucket, compact, halfHourOf, openBucket } from './bucket.ts';
 import { judge } from './episode.ts';
 import { zeros } from './gauges.ts';
+import { type Handover, heirOf } from './handover.ts';
 import { compareSums } from './readings.ts';
 import { enrol } from './roster.ts';
 import type { Sample } from './sample.ts';
@@ -36,6 +37,7 @@ function teach(watch: Watch, baseline: Baseline, bucket: Bucket): void {
     if (bucket.start >= episode.lead.from) episode.pastExcessUsd += excessUsd(before, after);
     return;
   }
+  if (recent.handover) return;
   learn(baseline, bucket);
   if (!episode) fitSlopes(baseline, recent.buckets);
   const { customers } = baseline.digest;
@@ -109,18 +111,34 @@ function fillBucket(watch: Watch, baseline: Baseline, samples: readonly Sample[]
   return next;
 }
 
-export function absorb(watch: Watch, arrived: readonly Sample[]): void {
+/** Replaces the baseline with one that has learned the tasks of the handover, which have been judged already. */
+function handOver(watch: Watch, old: Baseline, handover: Handover): Baseline {
   const { recent } = watch;
+  const { clock } = recent;
+  const heir = heirOf(old, handover);
+  Object.assign(recent, { handover: undefined, isReady: false, isRelearning: true, buckets: [], clock: 0 });
+  for (const trail of recent.roster.trails.values()) trail.count.fill(0);
+  for (let next = 0; next < handover.samples.length;) next = fillBucket(watch, heir, handover.samples, next);
+  recent.clock = Math.max(clock, recent.clock);
+  return heir;
+}
+
+export function absorb(watch: Watch, arrived: readonly Sample[]): void {
+  const { recent, fleet } = watch;
   const samples = [...recent.seeds, ...arrived].sort((a, b) => a.end - b.end || compareText(a.key, b.key));
-  if (!watch.baseline || watch.baseline.digest.tasks === 0) {
+  if (!watch.baseline) {
     recent.seeds = samples;
     if (samples.length < SEED_TASKS) return;
-    watch.baseline = seedBaseline(
-      samples.slice(0, SEED_TASKS),
-      watch.baseline?.seasons ?? { cells: undefined },
-      watch.baseline?.slopes ?? zeros(),
-    );
+    watch.baseline = seedBaseline(samples.slice(0, SEED_TASKS), { cells: undefined }, zeros());
     recent.seeds = [];
   }
-  for (let next = 0; next < samples.length;) next = fillBucket(watch, watch.baseline, samples, next);
+  for (let first = 0, next = 0; first < samples.length; first = next) {
+    next = fillBucket(watch, watch.baseline, samples, first);
+    const { handover, episode, pending } = recent;
+    if (!handover) continue;
+    const isSound = !episode && pending.size === 0;
+    handover.samples = isSound ? [...handover.samples, ...samples.slice(first, next)] : [];
+    if (handover.samples.length >= fleet.min_tasks)
+      watch.baseline = handOver(watch, watch.baseline, handover);
+  }
 }

@@ -67,7 +67,9 @@ function mainFactor(
     const scores = GAUGES.flatMap((gauge, index) =>
       gauge.factor === factor ? [evidenceOf(index, direction).score] : [],
     );
-    const score = scores.length > 0 ? Math.max(0, ...scores) : 2;
+    // A tail is too few tasks to move any mean, so there the dollars decide.
+    const least = lead.reach && factor !== 'completion' ? MIN_RIVAL_SCORE : 0;
+    const score = scores.length > 0 ? Math.max(least, ...scores) : 2;
     const weight = (direction * usd * score ** 2) / (score ** 2 + 9);
     const mayLead = lead.factor === undefined || factor === lead.factor || score > MIN_RIVAL_SCORE;
     if (mayLead && weight > best.weight) best = { factor, weight };

@@ -66,7 +66,7 @@ const [FREE_WANDER, WANDER_DOUBLES_IN] = [0.065, 2 * DAY];
 const MIN_TAIL_WANDER = 0.012;
 const MIN_WANDER = { log: 0.025, rate: 0.005, flag: 0.005 };
 
-/** The medians of the first few tasks give a centre that one absurd task cannot move. */
+/** The medians of the first tasks give a centre that one absurd task cannot move. */
 export function seedBaseline(samples: readonly Sample[], seasons: Seasons, slopes: Figures): Baseline {
   const all = emptyTally();
   GAUGES.forEach((_, index) => {

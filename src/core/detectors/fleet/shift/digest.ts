@@ -4,7 +4,7 @@ import { mergeSlices, type Slices } from '../../../rollup/profile.ts';
 import { addFigures, type Figures, zeros } from './gauges.ts';
 import { emptyTally, type Tally } from './tally.ts';
 
-const MOMENTS = ['count', 'second', 'third', 'fourth', 'pairs', 'near', 'far', 'withCalls'] as const;
+export const MOMENTS = ['count', 'second', 'third', 'fourth', 'pairs', 'near', 'far', 'withCalls'] as const;
 
 /**
  * Sums of powers of residuals, and of their products with the mean of a few residuals before, with that of many,

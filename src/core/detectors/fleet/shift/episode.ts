@@ -4,12 +4,13 @@ import { floorTo, HOUR, MINUTE } from '../../../records/time.ts';
 import { per } from '../../../rollup/sums.ts';
 import { clearing } from '../member.ts';
 import { type Account, accountFor } from './account.ts';
-import { type Baseline, learnHour, type Noise, seedBaseline } from './baseline.ts';
+import { type Baseline, learnHour, type Noise } from './baseline.ts';
 import type { Bucket } from './bucket.ts';
 import { Lens } from './evidence.ts';
 import { at, COST, GAUGES, TAIL, zeros } from './gauges.ts';
+import { beginHandover, isJudged } from './handover.ts';
 import { isBorneOut, isTooSoon, rateBefore } from './holds.ts';
-import { emptyRoster, isWide } from './roster.ts';
+import { isWide } from './roster.ts';
 import { findRoutine, isWithin, remember } from './routines.ts';
 import { screen } from './screen.ts';
 import { courseOf, findHit, minShift } from './search.ts';
@@ -37,7 +38,7 @@ function findNew({ recent, members }: Watch, baseline: Baseline, noises: readonl
   const found: Standing[] = [];
   const [bars, leasts] = [zeros(), zeros()];
   GAUGES.forEach((gauge, index) => {
-    const settings = members[index]?.settings;
+    const settings = isJudged(recent.handover, index) ? members[index]?.settings : undefined;
     bars[index] = settings?.threshold ?? Infinity;
     leasts[index] = settings ? minShift(gauge, settings) : Infinity;
   });
@@ -275,11 +276,8 @@ export function endEpisode(watch: Watch, reason: 'accepted' | 'expired'): void {
   const { recent, baseline } = watch;
   const { episode } = recent;
   if (!episode || !baseline) return;
+  if (reason === 'accepted') recent.handover = beginHandover([...episode.standing.keys()], recent.handover);
   for (const standing of episode.standing.values()) clear(watch, episode, standing, reason);
   episode.likeness = episode.routine = undefined;
   close(watch, baseline, episode);
-  if (reason === 'expired') return;
-  Object.assign(recent, { isReady: false, isRelearning: true, buckets: [], roster: emptyRoster() });
-  watch.baseline = seedBaseline([], baseline.seasons, baseline.slopes);
-  watch.hasLearned = true;
 }

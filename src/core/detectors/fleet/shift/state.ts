@@ -9,6 +9,7 @@ import type { LocalClock } from '../calendar.ts';
 import type { Lead } from './account.ts';
 import type { Baseline } from './baseline.ts';
 import type { Bucket } from './bucket.ts';
+import type { Handover } from './handover.ts';
 import { emptyRoster, type Roster } from './roster.ts';
 import type { Likeness, Routine } from './routines.ts';
 import type { Sample } from './sample.ts';
@@ -48,8 +49,9 @@ export interface Recent {
   /** The first few tasks, until they seed a baseline. */
   seeds: Sample[];
   isReady: boolean;
-  /** A change was accepted, so the baseline starts again and needs no `min_history`. */
+  /** A change has been accepted, so the baseline is younger than the agent and needs no `min_history`. */
   isRelearning: boolean;
+  handover: Handover | undefined;
   /** Oldest first. */
   buckets: Bucket[];
   roster: Roster;
@@ -67,6 +69,7 @@ export function emptyRecent(): Recent {
     seeds: [],
     isReady: false,
     isRelearning: false,
+    handover: undefined,
     buckets: [],
     roster: emptyRoster(),
     pending: new Map(),

@@ -8,6 +8,7 @@ import type { Baseline } from './baseline.ts';
 import type { Bucket } from './bucket.ts';
 import { Lens } from './evidence.ts';
 import { at, CACHE_DISCOUNT, CALLS, type Gauge, GAUGES, OUTAGE, zeros } from './gauges.ts';
+import { isJudged } from './handover.ts';
 import { compareSums, read } from './readings.ts';
 import { minShift } from './search.ts';
 import type { Watch } from './state.ts';
@@ -87,16 +88,16 @@ function createReader(watch: Watch, baseline: Baseline): (index: number, setting
 }
 
 export function stateOf({ recent }: Watch, index: number): SeriesState['state'] {
-  if (!recent.isReady) return 'insufficient_data';
+  if (!recent.isReady || !isJudged(recent.handover, index)) return 'insufficient_data';
   if (recent.episode?.standing.get(index)?.severity) return 'firing';
   return recent.pending.has(index) ? 'pending' : 'normal';
 }
 
 /** The tasks still needed, at the pace so far. */
 function missingTasks({ recent, baseline, fleet }: Watch, samples: number): number {
-  if (recent.isReady) return 0;
+  if (recent.handover) return Math.max(1, fleet.min_tasks - recent.handover.samples.length);
   const span = baseline ? baseline.to - baseline.from : 0;
-  const forTime = recent.isRelearning ? 0 : per(samples, Math.max(span, MINUTE)) * (fleet.min_history - span);
+  const forTime = per(samples, Math.max(span, MINUTE)) * (fleet.min_history - span);
   return Math.ceil(Math.max(1, fleet.min_tasks - samples, span > 0 ? forTime : 0));
 }
 
@@ -109,7 +110,8 @@ export function publishStates(watch: Watch, shown: Set<number>, isGone = false):
   GAUGES.forEach((gauge, index) => {
     const settings = watch.members[index]?.settings;
     const state = isGone || !settings ? 'gone' : stateOf(watch, index);
-    const figures = (settings && figuresOf?.(index, settings)) ?? NO_FIGURES;
+    const isLearning = state === 'insufficient_data';
+    const figures = (settings && !isLearning ? figuresOf?.(index, settings) : undefined) ?? NO_FIGURES;
     const isWorthShowing =
       HEADLINES.includes(gauge.id) ||
       state === 'firing' ||
@@ -126,7 +128,7 @@ export function publishStates(watch: Watch, shown: Set<number>, isGone = false):
       state,
       ...figures,
       samples,
-      missing,
+      missing: isLearning ? missing : 0,
     });
   });
 }
