@@ -1,43 +1,115 @@
 // The parts of a cluster that need no broker.
-import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
+import { CLOCKS } from '../../src/core/engine/store.ts';
 import { assign } from '../../src/hosts/cluster/assignment.ts';
 import { ChangelogStore, openScratch } from '../../src/hosts/cluster/changelog-store.ts';
+import { segmentKey, smallRecord, timerRecord, valueKey } from '../../src/hosts/cluster/changelog.ts';
 import { PART_BYTES } from '../../src/hosts/cluster/format.ts';
 import { BatchReader, toBatch } from '../../src/hosts/cluster/batches.ts';
 import { Watermark } from '../../src/hosts/cluster/watermark.ts';
-import { scratch } from '../support/process.ts';
 
-function storeFrom(log) {
-  const database = openScratch(join(scratch(), 'shard.db'));
+/** Adds to `log` what opening it writes. */
+async function shardFrom(log, stage = 'tasks') {
+  const database = openScratch(':memory:');
   onTestFinished(() => database.close());
-  const store = new ChangelogStore(database);
-  for (const { key, value } of log) store.restore({ key: Buffer.from(key), value });
-  return store;
+  const changelog = new ChangelogStore(database, stage);
+  for (const { key, value } of log) changelog.restore({ key: Buffer.from(key), value });
+  const store = await changelog.open((records) => void log.push(...records));
+  return { store, changelog, traces: store.packedTable('traces', ({ bytes }) => bytes) };
 }
 
 const compacted = (log) =>
   [...new Map(log.map((record) => [record.key, record])).values()].filter(({ value }) => value);
 
-test('a value too large for one record is split, comes back whole, and leaves nothing behind', () => {
-  const log = [];
-  for (const size of [5, 3_000_000, 1_200_000, 7]) {
-    const store = storeFrom(compacted(log));
-    const value = { text: 'x'.repeat(size) };
-    store.table('traces').put('a', value);
-    store.setTimer('traces', 'a', size);
-    log.push(...store.takeChanges());
-    for (const restored of [storeFrom(log), storeFrom(compacted(log))]) {
-      expect(restored.table('traces').get('a')).toEqual(value);
-      expect(restored.takeTimer(Infinity)).toMatchObject({ operator: 'traces', key: 'a', at: size });
+test.for(['traces', 'rows'])(
+  'a value of %s that is too large for one record is split, comes back whole, and leaves nothing behind',
+  async (name) => {
+    const log = [];
+    const tableOf = ({ store }) => store.packedTable(name, (bytes) => bytes);
+    for (const size of [5, 3_000_000, 1_200_000, 7]) {
+      const shard = await shardFrom(compacted(log));
+      const value = Buffer.alloc(size, 'abcdefg');
+      tableOf(shard).put('a', value);
+      shard.store.setTimer(name, 'a', size);
+      log.push(...shard.changelog.takeChanges());
+      for (const restored of [await shardFrom(log), await shardFrom(compacted(log))]) {
+        expect(value.equals(tableOf(restored).get('a'))).toBe(true);
+        expect(restored.store.takeTimer(Infinity)).toMatchObject({ operator: name, key: 'a', at: size });
+      }
     }
-  }
-  expect(Math.max(...log.map(({ value }) => value?.length ?? 0))).toBeLessThan(PART_BYTES + 100);
-  const store = storeFrom(log);
-  store.table('traces').delete('a');
-  store.takeTimer(Infinity);
-  expect(compacted([...log, ...store.takeChanges()])).toEqual([]);
+    expect(Math.max(...log.map(({ value }) => value?.length ?? 0))).toBeLessThan(PART_BYTES + 100);
+    const shard = await shardFrom(log);
+    tableOf(shard).delete('a');
+    shard.store.takeTimer(Infinity);
+    expect(compacted([...log, ...shard.changelog.takeChanges()])).toEqual([]);
+  },
+);
+
+test('a shard that is restored after any commit has all that was committed, however far compaction has come', async () => {
+  const change = fc.record({
+    name: fc.constantFrom('traces', 'rows'),
+    key: fc.constantFrom(...'abcd', '"]1'),
+    what: fc.constantFrom('bytes', 'object', 'delete', 'stream', 'wall'),
+    number: fc.option(fc.integer({ min: 1, max: 9 }), { nil: undefined }),
+  });
+  const commit = fc.record({ changes: fc.array(change), isTakenOver: fc.boolean(), cleaned: fc.nat(30) });
+  const tableOf = (store, name) => store.packedTable(name, ({ bytes }) => bytes);
+  await fc.assert(
+    fc.asyncProperty(fc.array(commit, { maxLength: 6 }), async (commits) => {
+      let log = [];
+      let shard = await shardFrom(log);
+      const expected = new Map();
+      for (const { changes, isTakenOver, cleaned } of commits) {
+        for (const { name, key, what, number } of changes) {
+          const isTimer = CLOCKS.includes(what);
+          const bytes = Buffer.of(number ?? 0);
+          if (isTimer) shard.store.setTimer(name, key, number, what);
+          else if (what === 'delete') tableOf(shard.store, name).delete(key);
+          else tableOf(shard.store, name).put(key, what === 'bytes' ? bytes : { bytes });
+          const kept = isTimer ? number : what === 'delete' ? undefined : bytes[0];
+          expected.set(`${isTimer ? what : 'value'} ${name} ${key}`, kept);
+        }
+        log.push(...shard.changelog.takeChanges());
+        log = log.filter(
+          ({ key }, at) => at >= cleaned || at === log.findLastIndex((last) => last.key === key),
+        );
+        const { store } = await shardFrom(log);
+        const found = [
+          ...['traces', 'rows'].flatMap((name) =>
+            store.keys(name).map((key) => [`value ${name} ${key}`, tableOf(store, name).get(key)[0]]),
+          ),
+          ...CLOCKS.flatMap((clock) =>
+            [...store.timers(clock)].map(({ operator, key, at }) => [`${clock} ${operator} ${key}`, at]),
+          ),
+        ];
+        expect(found.sort()).toEqual([...expected].filter(([, kept]) => kept !== undefined).sort());
+        if (isTakenOver) shard = await shardFrom(log);
+      }
+    }),
+    { seed: 1, numRuns: 40 },
+  );
+});
+
+test('ended traces share a record, and a change to a running one writes no other', async () => {
+  const { traces, changelog } = await shardFrom([]);
+  const bytes = Buffer.alloc(100);
+  for (let index = 0; index < 30; index++) traces.put(`ended-${index}`, bytes);
+  expect(changelog.takeChanges()).toHaveLength(1);
+  for (let index = 0; index < 30; index++) traces.put(`running-${index}`, { bytes });
+  changelog.takeChanges();
+  traces.put('running-7', { bytes });
+  const written = changelog.takeChanges().reduce((sum, { value }) => sum + (value?.length ?? 0), 0);
+  expect(written).toBeLessThan(2 * bytes.length);
+});
+
+test('traces that have a record each move into segments', async () => {
+  const log = [smallRecord(valueKey('traces', 'a'), 7), timerRecord('stream', 'traces', 'a', 5)];
+  await shardFrom(log);
+  expect(compacted(log).map(({ key }) => key)).toEqual([segmentKey(1)]);
+  const { traces, store } = await shardFrom(compacted(log));
+  expect([...traces.get('a')]).toEqual([7]);
+  expect(store.takeTimer(5)).toEqual({ operator: 'traces', key: 'a', at: 5 });
 });
 
 test('the parts of batches from two senders are joined, and the cursor waits for one that is begun', async () => {

@@ -14,18 +14,24 @@ import { LostState } from './lost-state.ts';
 
 /**
  * `stream` and `wall` are the timers of each clock. A restore reads up to its own `barrier`. `origin` is a job's
- * first record (see lost-state.ts).
+ * first record (see lost-state.ts). A `segment` holds the values and stream timers of several traces.
  */
 export const KINDS = {
   barrier: 'b',
   checkpoint: 'c',
   origin: 'o',
+  segment: 's',
   stream: 't',
   wall: 'w',
   value: 'v',
 } as const;
 
 export const valueKey = (table: string, key: string): string => KINDS.value + JSON.stringify([table, key]);
+
+export const segmentKey = (id: number): string => `${KINDS.segment}[${id}]`;
+
+export const timerKey = (clock: Clock, operator: string, key: string): string =>
+  KINDS[clock] + JSON.stringify([operator, key]);
 
 /** The key of one part of a value. */
 export const partKey = (key: string, index: number): string => (index === 0 ? key : `${key}${index}`);
@@ -53,7 +59,7 @@ export const timerRecord = (
   operator: string,
   key: string,
   at: number | undefined,
-): OutgoingRecord => smallRecord(KINDS[clock] + JSON.stringify([operator, key]), at);
+): OutgoingRecord => smallRecord(timerKey(clock, operator, key), at);
 
 export interface Restore {
   connection: Connection;

@@ -12,6 +12,7 @@ import { STAGES } from '../../core/topology.ts';
 import { Tail } from '../../kafka/tail.ts';
 import type { Write } from '../../kafka/writer.ts';
 import { migrateShard } from '../../storage/migrations/index.ts';
+import type { DiskStore } from '../../storage/store/cached-table.ts';
 import { Failure, messageOf } from '../../support/errors.ts';
 import { wallClock } from '../../support/wall-clock.ts';
 import { type Cursor, type OutputContents, BatchReader, type StageContents, toBatch } from './batches.ts';
@@ -52,7 +53,7 @@ const isEvent = ({ kind }: Output): boolean =>
 
 export function migrateState(
   { name, stage, input }: StageSpec,
-  store: ChangelogStore,
+  store: DiskStore,
   checkpoint: StageCheckpoint | undefined,
   config: ClusterConfig,
 ): void {
@@ -80,12 +81,15 @@ export async function openStageJob(spec: StageSpec, context: JobContext): Promis
     scratch.close();
     rmSync(path, { force: true });
   });
-  const store = new ChangelogStore(scratch);
-  const checkpoint = await restore<StageCheckpoint>(context, (record) => store.restore(record));
+  const changelog = new ChangelogStore(scratch, spec.stage);
+  const checkpoint = await restore<StageCheckpoint>(context, (record) => changelog.restore(record));
+  const store = await changelog.open((records) =>
+    context.transactions.commit([{ ...spec.changelog, records }]),
+  );
   // The changes are committed with the first step.
   migrateState(spec, store, checkpoint, context.shared.config);
   const start = checkpoint ?? { cursor: { resume: 0, read: 0 }, time: 0, senders: new Map() };
-  const job = new StageJob(spec, context, store, new HeldEnvelopes(scratch), start);
+  const job = new StageJob(spec, context, changelog, store, new HeldEnvelopes(scratch), start);
   await job.readHeldAgain();
   return job;
 }
@@ -93,7 +97,8 @@ export async function openStageJob(spec: StageSpec, context: JobContext): Promis
 class StageJob implements Job {
   readonly #spec: StageSpec;
   readonly #context: JobContext;
-  readonly #store: ChangelogStore;
+  readonly #changelog: ChangelogStore;
+  readonly #store: DiskStore;
   readonly #held: HeldEnvelopes;
   readonly #reader: BatchReader<StageContents>;
   readonly #watermark: Watermark;
@@ -106,7 +111,8 @@ class StageJob implements Job {
   constructor(
     spec: StageSpec,
     context: JobContext,
-    store: ChangelogStore,
+    changelog: ChangelogStore,
+    store: DiskStore,
     held: HeldEnvelopes,
     start: StageCheckpoint,
   ) {
@@ -117,6 +123,7 @@ class StageJob implements Job {
     const tail = new Tail(cluster, spec.input, start.cursor.resume, context);
     this.#spec = spec;
     this.#context = context;
+    this.#changelog = changelog;
     this.#store = store;
     this.#held = held;
     this.#reader = new BatchReader(tail, start.cursor, () =>
@@ -150,7 +157,7 @@ class StageJob implements Job {
 
     const sink = this.#advance();
     if (forgetInShard(this.#context.shared, this.#spec.stage, this.#store, sink, this.#time))
-      this.#store.compact();
+      this.#changelog.compact();
     if (sink.published.some(({ kind }) => kind === 'answer'))
       this.#awaitedUntil = performance.now() + AWAITED_FOR;
     if (!this.#isBehind) this.#asOf = this.#watermark.asOf;
@@ -160,7 +167,7 @@ class StageJob implements Job {
     return {
       writes: [
         ...this.#send(sink, { time: this.#time, asOf: this.#asOf, caughtUp: false }),
-        { ...this.#spec.changelog, records: this.#store.takeChanges() },
+        { ...this.#spec.changelog, records: this.#changelog.takeChanges() },
       ],
       checkpoint: {
         format: FORMAT_VERSION,

@@ -64,15 +64,15 @@ async function tryMigration(connection: Connection, spec: StageSpec, config: Clu
   // With no name, SQLite makes a temporary file and removes it.
   const scratch = new Database('').exec('begin');
   try {
-    const store = new ChangelogStore(scratch);
+    const changelog = new ChangelogStore(scratch, spec.stage);
     let checkpoint: StageCheckpoint | undefined;
     for await (const record of recordsFrom(connection, spec.changelog, 0)) {
       if (String(record.key) === KINDS.checkpoint + spec.name)
         checkpoint = readSmall(record.value) ?? checkpoint;
-      else store.restore(record);
+      else changelog.restore(record);
     }
     try {
-      migrateState(spec, store, checkpoint, config);
+      migrateState(spec, await changelog.open(() => {}), checkpoint, config);
     } catch (error) {
       throw new Failure(`${messageOf(error)} Nothing was changed, so the earlier release can go on.`);
     }

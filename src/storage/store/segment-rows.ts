@@ -22,6 +22,12 @@ export interface DueSegment {
   due: number;
 }
 
+/** A segment's columns. A cluster's state topics hold them too. */
+export type SavedSegment = [due: number | null, hashes: Uint8Array, directory: string, body: Uint8Array];
+
+/** Without `saved`, the segment was deleted. */
+export type OnSegment = (id: number, saved: SavedSegment | undefined) => void;
+
 /** Of each row: its key, its timer, and the size of its value in the body. */
 type Directory = [key: string, due: number | null, size: number | null][];
 
@@ -29,10 +35,12 @@ const hashesIn = (bytes: Buffer): Int32Array => new Int32Array(new Uint8Array(by
 
 export class SegmentRows {
   readonly #sql: Record<'add' | 'addBody' | 'delete' | 'deleteBody' | 'read' | 'next' | 'all', Statement>;
+  readonly #onSegment: OnSegment | undefined;
   #lastId: number;
 
-  constructor(database: Database) {
+  constructor(database: Database, onSegment?: OnSegment) {
     database.exec(TABLES);
+    this.#onSegment = onSegment;
     this.#lastId = (database.prepare('select max(id) from segments').pluck().get() as number | null) ?? 0;
     this.#sql = {
       add: database.prepare('insert or ignore into segments values (?, ?, ?)'),
@@ -52,13 +60,26 @@ export class SegmentRows {
   /** `rows` are in the order of their timers. Gives the segment's id. */
   add(rows: readonly SegmentRow[]): number {
     const hashes = new Int32Array(rows.map(({ hash }) => hash));
-    // Ids must fit the index, so they start again, and pass over those in use.
-    do this.#lastId = (this.#lastId % MAX_ID) + 1;
-    while (this.#sql.add.run(this.#lastId, rows[0]?.due, hashes).changes === 0);
     const directory: Directory = rows.map(({ key, due, bytes }) => [key, due ?? null, bytes?.length ?? null]);
     const body = Buffer.concat(rows.filter(({ bytes }) => bytes).map(({ bytes }) => bytes as Uint8Array));
-    this.#sql.addBody.run(this.#lastId, JSON.stringify(directory), body);
+    const saved: SavedSegment = [
+      rows[0]?.due ?? null,
+      Buffer.from(hashes.buffer),
+      JSON.stringify(directory),
+      body,
+    ];
+    // Ids must fit the index, so they start again, and pass over those in use.
+    do this.#lastId = (this.#lastId % MAX_ID) + 1;
+    while (!this.insert(this.#lastId, saved));
+    this.#onSegment?.(this.#lastId, saved);
     return this.#lastId;
+  }
+
+  /** Says whether the id was free. */
+  insert(id: number, [due, hashes, directory, body]: SavedSegment): boolean {
+    if (this.#sql.add.run(id, due, hashes).changes === 0) return false;
+    this.#sql.addBody.run(id, directory, body);
+    return true;
   }
 
   read(id: number): SegmentRow[] {
@@ -76,6 +97,7 @@ export class SegmentRows {
   delete(id: number): void {
     this.#sql.delete.run(id);
     this.#sql.deleteBody.run(id);
+    this.#onSegment?.(id, undefined);
   }
 
   /** The segment whose first timer comes next; without `after`, the first of all. */

@@ -4,7 +4,7 @@ import { shardOf } from '../../core/engine/shards.ts';
 import type { Table, Timer } from '../../core/engine/store.ts';
 import { compareTimers } from '../../core/engine/timers.ts';
 import { HashIndex } from './hash-index.ts';
-import { type DueSegment, type SegmentRow, SegmentRows } from './segment-rows.ts';
+import { type DueSegment, type OnSegment, type SegmentRow, SegmentRows } from './segment-rows.ts';
 
 /** A larger segment costs less to write, and more when one late span makes it be written again. */
 const SEGMENT = { keys: 32, bytes: 32 * 1024 };
@@ -41,6 +41,7 @@ export class SegmentedTable implements Table<unknown> {
   pack: (value: never) => Uint8Array = (bytes) => bytes;
   readonly #rows: SegmentRows;
   readonly #index: HashIndex;
+  readonly #isReplicated: boolean;
   /** The segments in memory, and their entries with those that are new. */
   #segments = new Map<number, Segment>();
   #entries = new Map<string, Entry>();
@@ -51,9 +52,10 @@ export class SegmentedTable implements Table<unknown> {
   #next: DueSegment | undefined;
   #lookedUp = 0;
 
-  constructor(database: Database, name: string) {
+  constructor(database: Database, name: string, onSegment?: OnSegment) {
     this.name = name;
-    this.#rows = new SegmentRows(database);
+    this.#rows = new SegmentRows(database, onSegment);
+    this.#isReplicated = onSegment !== undefined;
     this.#index = new HashIndex(database);
     for (const [id, hashes] of this.#rows.hashes()) for (const hash of hashes) this.#index.add(hash, id);
     this.#next = this.#rows.nextDue();
@@ -125,6 +127,11 @@ export class SegmentedTable implements Table<unknown> {
       if (entry.bytes) entry.value = undefined;
       else if (entry.value !== undefined) entry.bytes = this.pack(entry.value as never);
       else if (entry.due === undefined) continue;
+      // A value that was not put as bytes will change again, and its neighbours would cross the network each time.
+      if (this.#isReplicated && entry.value !== undefined) {
+        this.#append([entry]);
+        continue;
+      }
       size += entry.bytes?.length ?? 0;
       if (group.push(entry) < SEGMENT.keys && size < SEGMENT.bytes) continue;
       this.#append(group);

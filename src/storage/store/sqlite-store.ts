@@ -5,12 +5,20 @@ import type { StoredTable } from '../../core/stored/table.ts';
 import { TRACES } from '../../core/tasks/trace-log.ts';
 import { CachedTables, type DiskStore, type Revise } from './cached-table.ts';
 import { SegmentedTable } from './segmented-table.ts';
-import { StateRows } from './state-rows.ts';
+import type { OnSegment } from './segment-rows.ts';
+import { type OnRow, StateRows } from './state-rows.ts';
 import { openTimers, type StoredTimers } from './stored-timers.ts';
 
 /** The table and operator with a key for every trace. All other state is a row for each key. */
 export const SEGMENTED = { stage: 'tasks', name: TRACES };
 const ROWS_PER_MOVE = 5000;
+
+/** Is told of every write, so that it can keep a copy elsewhere. */
+export interface Replica {
+  onRow: OnRow;
+  onWallRow: OnRow;
+  onSegment: OnSegment;
+}
 
 /** One stage's state. It may write at any time, so use it inside a transaction and `save` before the commit. */
 export class SqliteStore implements DiskStore {
@@ -24,11 +32,13 @@ export class SqliteStore implements DiskStore {
   readonly #timers: Record<Clock, StoredTimers>;
   readonly #segmented: SegmentedTable | undefined;
 
-  constructor(database: Database, stage: string) {
-    this.#rows = new StateRows(database, stage);
+  /** With a replica, call `moveRows` until it is done before any other use. */
+  constructor(database: Database, stage: string, replica?: Replica) {
+    this.#rows = new StateRows(database, stage, replica?.onRow);
     if (stage === SEGMENTED.stage)
-      this.#moveRows((this.#segmented = new SegmentedTable(database, SEGMENTED.name)));
-    this.#timers = openTimers(database, stage, this.#rows);
+      this.#segmented = new SegmentedTable(database, SEGMENTED.name, replica?.onSegment);
+    if (!replica) while (this.moveRows());
+    this.#timers = openTimers(database, stage, this.#rows, replica?.onWallRow);
   }
 
   table<Value>(table: StoredTable<Value> | string): Table<Value> {
@@ -110,13 +120,16 @@ export class SqliteStore implements DiskStore {
     this.save();
   }
 
-  /** Format 1 had a row for each trace. */
-  #moveRows(table: SegmentedTable): void {
-    for (let rows; (rows = this.#rows.takeRows(table.name, ROWS_PER_MOVE)).length > 0; table.save()) {
-      for (const { key, value, due } of rows) {
-        table.put(key, value ?? undefined);
-        table.setTimer(key, due ?? undefined);
-      }
+  /** Moves some traces that have a row each, as in format 1, into segments. Says whether it found any. */
+  moveRows(): boolean {
+    const table = this.#segmented;
+    if (!table) return false;
+    const rows = this.#rows.takeRows(table.name, ROWS_PER_MOVE);
+    for (const { key, value, due } of rows) {
+      table.put(key, value ?? undefined);
+      table.setTimer(key, due ?? undefined);
     }
+    table.save();
+    return rows.length > 0;
   }
 }

@@ -18,9 +18,11 @@ interface Row {
 
 /** What to store in one row. `null` removes a part, and `undefined` leaves it as it is. */
 export interface RowChange {
-  value?: Uint8Array | null;
+  value?: Uint8Array | null | undefined;
   due?: number | null | undefined;
 }
+
+export type OnRow = (name: string, key: string, change: RowChange) => void;
 
 /**
  * One stage's values and timers on disk. A namespace, which the SQL calls a shelf, is a table or an operator. Where
@@ -29,14 +31,16 @@ export interface RowChange {
 export class StateRows {
   readonly #database: Database;
   readonly #stage: string;
+  readonly #onRow: OnRow | undefined;
   readonly #namespaces: Map<string, number>;
   readonly #sql: Record<
     'value' | 'due' | 'both' | 'delete' | 'deleteIfEmpty' | 'read' | 'first' | 'keys',
     Statement
   >;
 
-  constructor(database: Database, stage: string) {
+  constructor(database: Database, stage: string, onRow?: OnRow) {
     database.exec(TABLES);
+    this.#onRow = onRow;
     this.#database = database;
     this.#stage = stage;
     const namespaces = database.prepare<[string], [string, number]>(
@@ -68,6 +72,7 @@ export class StateRows {
 
   write(name: string, key: string, { value, due }: RowChange): void {
     const id = this.#namespaces.get(name) ?? this.#addNamespace(name);
+    this.#onRow?.(name, key, { value, due });
     if (value === null && due === null) return void this.#sql.delete.run(id, key);
     const parts = value === undefined ? 'due' : due === undefined ? 'value' : 'both';
     this.#sql[parts].run(id, key, due ?? null, value ?? null);
@@ -113,9 +118,11 @@ export class StateRows {
 
   /** Deletes some rows of a namespace, and gives them. */
   takeRows(name: string, limit: number): Row[] {
-    return this.#database
+    const rows = this.#database
       .prepare<[number, number], Row>('delete from state where shelf = ? returning key, due, value limit ?')
       .all(this.#namespaces.get(name) ?? 0, limit);
+    for (const { key } of rows) this.#onRow?.(name, key, { value: null, due: null });
+    return rows;
   }
 
   #addNamespace(name: string): number {

@@ -1,15 +1,20 @@
 import type { Database } from 'better-sqlite3';
 import type { Clock, Timer } from '../../core/engine/store.ts';
 import { TimerQueue } from '../../core/engine/timers.ts';
-import { StateRows } from './state-rows.ts';
+import { type OnRow, StateRows } from './state-rows.ts';
 
 /** Wall timers are stored as those of a stage of their own. */
 export const wallStageOf = (stage: string): string => `${stage} wall`;
 
-export function openTimers(database: Database, stage: string, rows: StateRows): Record<Clock, StoredTimers> {
+export function openTimers(
+  database: Database,
+  stage: string,
+  rows: StateRows,
+  onWallRow?: OnRow,
+): Record<Clock, StoredTimers> {
   return {
     stream: new StoredTimers(rows),
-    wall: new StoredTimers(new StateRows(database, wallStageOf(stage))),
+    wall: new StoredTimers(new StateRows(database, wallStageOf(stage), onWallRow)),
   };
 }
 
