@@ -3,11 +3,18 @@
 // key of four zero bytes for an abort marker, and fetches an emptied batch for ever. Its producer loses or repeats
 // part of a send when a leader moves, and does not retry a commit. test/kafka/fixes.test.ts shows each fault.
 // These paths are not public, which is why package.json pins the version.
-import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import kafkajs from 'kafkajs';
-
-const load = createRequire(import.meta.url);
+import BrokerClient from 'kafkajs/src/broker/index.js';
+import loggers from 'kafkajs/src/loggers/index.js';
+import ConnectionPool from 'kafkajs/src/network/connectionPool.js';
+import RequestQueue from 'kafkajs/src/network/requestQueue/index.js';
+import createSocketFactory from 'kafkajs/src/network/socketFactory.js';
+import stockMurmur2 from 'kafkajs/src/producer/partitioners/default/murmur2.js';
+import StockDecoder from 'kafkajs/src/protocol/decoder.js';
+import errors from 'kafkajs/src/protocol/error.js';
+import stockDecodeBatch from 'kafkajs/src/protocol/recordBatch/v0/decoder.js';
+import stockFetchRequest from 'kafkajs/src/protocol/requests/fetch/v11/request.js';
 
 export const { AssignerProtocol, CompressionCodecs, CompressionTypes } = kafkajs;
 
@@ -125,31 +132,25 @@ export interface Decoder {
   readArray<Value>(read: () => Value): Value[];
 }
 
-export const Decoder: new (bytes: Buffer) => Decoder = load('kafkajs/src/protocol/decoder');
-export const fetchRequest: (fields: object) => object = load(
-  'kafkajs/src/protocol/requests/fetch/v11/request',
-);
-export const murmur2: (key: string) => number = load('kafkajs/src/producer/partitioners/default/murmur2');
-export const errorOfCode: (code: number) => Error = load('kafkajs/src/protocol/error').createErrorFromCode;
+export const Decoder: new (bytes: Buffer) => Decoder = StockDecoder;
+export const fetchRequest: (fields: object) => object = stockFetchRequest;
+export const murmur2: (key: string) => number = stockMurmur2;
+export const errorOfCode: (code: number) => Error = errors.createErrorFromCode;
 export const decodeBatch: (
   decoder: Decoder,
-) => Promise<{ records: { offset: string; key: Buffer | null; value: Buffer | null }[] }> = load(
-  'kafkajs/src/protocol/recordBatch/v0/decoder',
-);
+) => Promise<{ records: { offset: string; key: Buffer | null; value: Buffer | null }[] }> = stockDecodeBatch;
 
 // The only patch. Stock kafkajs re-arms this timer each millisecond for ever, on every connection, however idle.
 // test/kafka/fixes.test.ts checks that it still does, and so fails when the patch can go.
-const requestQueue = load('kafkajs/src/network/requestQueue').prototype;
+const requestQueue = RequestQueue.prototype;
 const { scheduleCheckPendingRequests } = requestQueue;
 requestQueue.scheduleCheckPendingRequests = function (this: { pending: unknown[] }): void {
   if (this.pending.length > 0) scheduleCheckPendingRequests.call(this);
 };
 
-const BrokerClient = load('kafkajs/src/broker');
-const ConnectionPool = load('kafkajs/src/network/connectionPool');
-const openSocket: (options: object) => Socket = load('kafkajs/src/network/socketFactory')();
+const openSocket: (options: object) => Socket = createSocketFactory();
 // Its errors are thrown as well, and its log lines could hold the bytes of a record.
-const logger = load('kafkajs/src/loggers').createLogger({
+const logger = loggers.createLogger({
   level: kafkajs.logLevel.NOTHING,
   logCreator: () => () => {},
 });

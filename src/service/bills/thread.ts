@@ -77,10 +77,14 @@ async function reconcileWatched(): Promise<WatchedBills> {
   };
 }
 
-try {
-  const answer = await (upload ? reconcileUpload(upload) : reconcileWatched());
-  parentPort?.postMessage({ json: JSON.stringify(answer) } satisfies Reply);
-} catch (error) {
-  if (!(error instanceof Failure)) throw error;
-  parentPort?.postMessage({ refusal: error.lines } satisfies Reply);
+async function reply(): Promise<void> {
+  try {
+    const answer = await (upload ? reconcileUpload(upload) : reconcileWatched());
+    parentPort?.postMessage({ json: JSON.stringify(answer) } satisfies Reply);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    parentPort?.postMessage({ refusal: error.lines } satisfies Reply);
+  }
 }
+
+void reply();

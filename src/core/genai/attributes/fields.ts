@@ -102,11 +102,13 @@ function slotOf(field: Field, betters: readonly string[]): Slot {
 /** Several tables of keys as one, the earlier tables first. */
 export function slotsOf(tables: readonly Keys[]): Map<string, Slot> {
   const slots = new Map<string, Slot>();
+  const keysOf = new Map<Field, readonly string[]>();
   for (const table of tables) {
     for (const [field, keys] of Object.entries(table) as [Field, readonly string[]][]) {
       for (const key of keys.filter((name) => !slots.has(name))) {
-        const betters = [...slots].flatMap(([name, slot]) => (slot.field === field ? [name] : []));
+        const betters = keysOf.get(field) ?? [];
         slots.set(key, slotOf(field, betters));
+        keysOf.set(field, [...betters, key]);
       }
     }
   }
