@@ -3,6 +3,9 @@ import { type BirpcReturn, createBirpc } from 'birpc';
 import type { Config } from '../../config/schema.ts';
 import type { EngineCalls, HostCalls } from './worker.ts';
 
+/** Twice V8's own size, which halves the collections of both generations under heavy input. */
+const YOUNG_MIB = 96;
+
 export interface EngineThread {
   calls: BirpcReturn<EngineCalls, HostCalls>;
   /** Resolves with the error if the thread fails. Calls that were waiting reject with it. */
@@ -11,7 +14,10 @@ export interface EngineThread {
 }
 
 export function startEngineThread(config: Config, host: HostCalls): EngineThread {
-  const worker = new Worker(new URL('./worker.js', import.meta.url), { workerData: config });
+  const worker = new Worker(new URL('./worker.js', import.meta.url), {
+    workerData: config,
+    resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MIB },
+  });
   const calls = createBirpc<EngineCalls, HostCalls>(host, {
     post: (message) => worker.postMessage(message),
     on: (listener) => void worker.on('message', listener),

@@ -203,7 +203,7 @@ export class Engine {
    */
   tick(time: number, wall: number): boolean {
     this.#wall = wall;
-    return this.#process({ time, items: this.#buffer.empty() });
+    return this.#process({ time, items: this.#buffer.admit([], this.#core.time, time) });
   }
 
   /** Fills baselines and reports, and exports nothing. It is one transaction, so a failed import leaves nothing. */

@@ -1,4 +1,4 @@
-import { constants } from 'node:fs';
+import { constants, writeSync } from 'node:fs';
 import { type FileHandle, open, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import {
@@ -14,6 +14,9 @@ import {
 export type { JournalRecord };
 
 const SEGMENT_BYTES = 16 * 2 ** 20;
+/** Only on Linux is a write with `O_DSYNC` as durable as a flush. It saves a turn through the thread pool. */
+const WRITES_THROUGH = process.platform === 'linux';
+const { O_CREAT, O_DSYNC, O_TRUNC, O_WRONLY } = constants;
 
 interface Waiting {
   body: Uint8Array;
@@ -150,7 +153,7 @@ export class Journal {
     const file = this.#file ?? (await this.#openSegment(records[0]?.position ?? 0));
     const bytes = Buffer.concat(records.flatMap((record) => [headerOf(record), record.body]));
     await file.appendFile(bytes);
-    await file.datasync();
+    if (!WRITES_THROUGH) await file.datasync();
     this.#size += bytes.length;
     await this.#noteAcknowledged(records.at(-1)?.position ?? 0);
   }
@@ -158,13 +161,14 @@ export class Journal {
   /** It needs no flush: after a power cut it may be behind the journal, but never ahead. */
   async #noteAcknowledged(position: number): Promise<void> {
     if (this.#acknowledgedPath === undefined) return;
-    this.#acknowledged ??= await open(this.#acknowledgedPath, constants.O_WRONLY | constants.O_CREAT);
-    await this.#acknowledged.write(encodeAcknowledged(position), 0, undefined, 0);
+    this.#acknowledged ??= await open(this.#acknowledgedPath, O_WRONLY | O_CREAT);
+    writeSync(this.#acknowledged.fd, encodeAcknowledged(position), 0, undefined, 0);
   }
 
   async #openSegment(first: number): Promise<FileHandle> {
     // A segment that has this name already was torn in its first record.
-    this.#file = await open(join(this.#folder, segmentName(first)), 'w');
+    const flags = O_WRONLY | O_CREAT | O_TRUNC | (WRITES_THROUGH ? O_DSYNC : 0);
+    this.#file = await open(join(this.#folder, segmentName(first)), flags);
     if (this.#segments.at(-1) !== first) this.#segments.push(first);
     if (process.platform !== 'win32') {
       // The file's name must be on disk too.

@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import { gunzipSync, inflateSync } from 'node:zlib';
 import { SECOND } from '../../../core/records/time.ts';
+import { free } from '../../../support/buffers.ts';
 import { messageOf } from '../../../support/errors.ts';
 import { Refusal } from './refusal.ts';
 
@@ -78,7 +79,9 @@ export class Bodies {
         }
       };
       const onEnd = (): void => {
-        resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, size));
+        resolve(Buffer.concat(chunks, size));
+        // A chunk of HTTP/2 is a part of what the socket read, which other streams may share.
+        for (const chunk of chunks) if (chunk.length === chunk.buffer.byteLength) free(chunk);
         cleanUp();
       };
       const onClose = (): void => abort(tooSlow());
@@ -89,7 +92,7 @@ export class Bodies {
     });
   }
 
-  /** Synchronous, so that only one body at a time is being expanded. */
+  /** Synchronous, so that only one body at a time is being expanded. A compressed `body` is freed. */
   expand(body: Buffer, compression: Compression, lease: Lease): Buffer {
     if (compression === 'identity' || body.length === 0) return body;
     const hint = compression === 'gzip' ? this.#sizeHint(body) : 0;
@@ -104,6 +107,7 @@ export class Bodies {
       if ((error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE') throw this.#tooLarge();
       throw new Refusal('undecodable', `The body is not valid ${compression}: ${messageOf(error)}.`);
     }
+    free(body);
     this.release(lease);
     this.#reserve(lease, expanded.length + REQUEST_OVERHEAD);
     return expanded;

@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { OtlpReceiverSettings } from '../../../config/sections/otlp-receiver.ts';
 import { MINUTE } from '../../../core/records/time.ts';
 import { hasToken } from '../../../support/bearer.ts';
+import { free } from '../../../support/buffers.ts';
 import { messageOf, Unavailable } from '../../../support/errors.ts';
 import { decodeRequest, type Encoding, type Signal, Undecodable } from '../../otlp/decode.ts';
 import type { PartialSuccess } from '../../otlp/replies.ts';
@@ -70,12 +71,9 @@ export class ExportHandler {
   #deliver(signal: Signal, { body, compression, encoding }: Payload, lease: Lease): Promise<Receipt> {
     this.#checkLoad();
     const { intake } = this.#context;
-    const decoded = decodeRequest(
-      this.bodies.expand(body, compression, lease),
-      encoding,
-      intake.wanted,
-      signal,
-    );
+    const bytes = this.bodies.expand(body, compression, lease);
+    const decoded = decodeRequest(bytes, encoding, intake.wanted, signal);
+    free(bytes);
     return intake.accept({ receiver: this.#id, ...decoded });
   }
 
