@@ -11,8 +11,8 @@ import { untilRight } from './trial.ts';
 const TASKS = { quiet_timeout: '15s', horizon: '5s' };
 const BUDGET = { by: ['customer'], period: 'month', limit_usd: 9e6 };
 const HISTORY = { spans: 20_000, rate: 2.5, inFlight: 4 };
-/** In seconds. A contender that keeps no traces has nothing to wait for but its compiler and its heap. */
-const WARM_UP = { keeping: 25, other: 10 };
+/** In seconds. Some code runs only once a minute, or when traces expire, and is compiled after that. */
+const WARM_UP = 70;
 
 export function startSteady(budgets = 1) {
   return startBurnline({
@@ -62,9 +62,8 @@ export async function warmUp(contender, changes) {
 
   const history = { ...usual, ...HISTORY, start: Date.now() - 2.25 * HOUR };
   await sendAll(httpSender(contender.ports.otlp, history), bodiesOf(history, totals));
-  const isBurnline = 'storedUntil' in contender;
-  await send(isBurnline ? WARM_UP.keeping : WARM_UP.other);
-  if (isBurnline) await expectLearned(contender, usual.agents);
+  await send(WARM_UP);
+  if ('storedUntil' in contender) await expectLearned(contender, usual.agents);
   return { send, totals, check: () => untilRight(contender, totals) };
 }
 

@@ -38,9 +38,11 @@ export class TraceBuffer {
     return ready;
   }
 
-  #release(traceId: string, steps: readonly Step[], into: Step[]): void {
+  #release(traceId: string, steps: Step[], into: Step[]): void {
     for (const step of steps) into.push(step);
     this.#size -= steps.length;
     this.#waiting.delete(traceId);
+    // The tables that the map has outgrown still point here, and would keep the steps until a full collection.
+    steps.length = 0;
   }
 }

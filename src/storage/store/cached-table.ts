@@ -3,6 +3,8 @@ import { decode, encode } from '../../core/records/codec.ts';
 
 /** Past this many keys in use, the older generation goes at the next save. */
 const GENERATION_KEYS = 100_000;
+/** So many bytes are written at once, and not kept until the save. */
+const LARGE_VALUE = 4096;
 
 /** A store that keeps its state on disk. */
 export interface DiskStore extends Store {
@@ -94,6 +96,10 @@ class CachedTable implements Table<unknown> {
   }
 
   put(key: string, value: unknown): void {
+    if (this.#pack && value instanceof Uint8Array && value.length >= LARGE_VALUE) {
+      this.#recent.delete(key);
+      return this.#rows.write(this.#name, key, value);
+    }
     this.#recent.set(key, value);
     if (!this.#pack) this.#changed.add(key);
   }

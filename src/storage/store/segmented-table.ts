@@ -10,6 +10,10 @@ import { type DueSegment, type OnSegment, type SegmentRow, SegmentRows } from '.
 const SEGMENT = { keys: 32, bytes: 32 * 1024 };
 /** Once lookups have read this many segments, they leave memory without waiting for a commit. */
 const MAX_LOOKED_UP = 1000;
+/** So many new values that are bytes are also written early, while they are young and cheap to collect. */
+const MAX_UNSAVED = 128;
+/** Each live value puts that off by this many, since a save packs it too. */
+const LIVE_WEIGHT = 4;
 
 interface Entry extends SegmentRow {
   /** What was put, unless that was bytes. */
@@ -51,6 +55,7 @@ export class SegmentedTable implements Table<unknown> {
   /** All segments that are due before this one are in memory. */
   #next: DueSegment | undefined;
   #lookedUp = 0;
+  #putsLeft = MAX_UNSAVED;
 
   constructor(database: Database, name: string, onSegment?: OnSegment) {
     this.name = name;
@@ -70,6 +75,7 @@ export class SegmentedTable implements Table<unknown> {
     const entry = this.#change(key);
     entry.bytes = value instanceof Uint8Array ? value : undefined;
     entry.value = entry.bytes ? undefined : value;
+    this.#putsLeft += entry.value === undefined ? -1 : LIVE_WEIGHT;
   }
 
   delete(key: string): void {
@@ -121,6 +127,7 @@ export class SegmentedTable implements Table<unknown> {
     [this.#segments, this.#entries, this.#added] = [new Map(), new Map(), []];
     this.#timers = emptyQueue();
     this.#lookedUp = 0;
+    this.#putsLeft = MAX_UNSAVED;
     let [group, size] = [[] as Entry[], 0];
     for (const entry of entries.sort((a, b) => dueOf(a) - dueOf(b))) {
       // It has bytes if it has not been put since the last save.
@@ -144,13 +151,15 @@ export class SegmentedTable implements Table<unknown> {
   #append(entries: Entry[]): void {
     const id = this.#rows.add(entries);
     for (const { hash } of entries) this.#index.add(hash, id);
-    if (entries.some(({ value }) => value !== undefined)) this.#hold({ id, entries, isChanged: false });
+    if (!entries.some(({ value }) => value !== undefined)) return;
+    this.#hold({ id, entries, isChanged: false });
+    this.#putsLeft += LIVE_WEIGHT * entries.length;
   }
 
   #find(key: string): Entry | undefined {
     const known = this.#entries.get(key);
     if (known) return known;
-    if (this.#lookedUp >= MAX_LOOKED_UP) this.save();
+    if (this.#lookedUp >= MAX_LOOKED_UP || (this.#putsLeft <= 0 && !this.#isReplicated)) this.save();
     const ids = this.#index.find(hashOf(key));
     for (const id of ids) this.#load(id);
     this.#lookedUp += ids.length;
