@@ -123,6 +123,8 @@ export class Instance {
 export class Rig {
   id = `cluster-${randomBytes(4).toString('hex')}`;
   instances = [];
+  /** The build that the instances run. */
+  bin = BIN;
   #env = {};
   #folder = mkdtempSync(join(tmpdir(), 'burnline-cluster-'));
   #file = join(this.#folder, 'cluster.yaml');
@@ -158,6 +160,7 @@ export class Rig {
     );
     instance.configure(config);
     instance.env = this.#env;
+    instance.bin = this.bin;
     this.instances.push(instance);
     return instance;
   }

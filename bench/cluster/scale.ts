@@ -1,8 +1,9 @@
 // CPU per span with one instance and with three, and how the state is shared. Linux only.
+// `--earlier FOLDER` also measures the build of another release, with the last count of instances, on the same broker.
 import { deepStrictEqual, ok } from 'node:assert';
 import { EventEmitter, once } from 'node:events';
 import { mkdirSync, readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { startKafka } from '../../scripts/kafka/broker.mjs';
@@ -14,6 +15,7 @@ import { createTopic } from '../../src/kafka/admin.ts';
 import { Connection } from '../../src/kafka/connection.ts';
 import { write } from '../../src/kafka/writer.ts';
 import { otlpProtobuf, span, T0 } from '../../test/support/spans.ts';
+import { BIN } from '../speed/burnline.ts';
 import { bodiesOf, noTotals, REQUEST_SPANS, USUAL } from '../speed/load.ts';
 import { cpuSecondsOf, Rig, until } from './rig.ts';
 import { readState, sum } from './state.ts';
@@ -22,6 +24,7 @@ const { values } = parseArgs({
   options: {
     instances: { type: 'string', default: '1,3' },
     spans: { type: 'string', default: '1024000' },
+    earlier: { type: 'string' },
     rate: { type: 'string', default: '10000' },
   },
 });
@@ -105,21 +108,26 @@ async function timeView(rig) {
   return (user + system) / 1e6;
 }
 
+/** Reports cost CPU, so they are asked for only once the views have come this far. */
+async function untilStreamTime(instances, time) {
+  for (const instance of instances) {
+    const streamTime = async () => Date.parse((await instance.get('/v1/status')).stream_time);
+    await until(async () => ok((await streamTime()) >= time), 20 * MINUTE, SECOND);
+  }
+}
+
 async function measure(rig, count) {
   const topic = `${rig.id}.spans`;
   await createTopic(connection, { name: topic, partitions: PARTITIONS });
   const instances = await rig.start(count);
   const processes = [...kafka.nodes, ...instances];
   await feed(topic, bodies.slice(0, WARM_UP));
+  await untilStreamTime(instances, T0 + Math.floor((WARM_UP * REQUEST_SPANS) / SHAPE.rate) * SECOND);
   await untilCounted(instances, { spans: WARM_UP * REQUEST_SPANS });
   const [broker, ...cpu] = await cpuDuring(processes, async () => {
     const closing = otlpProtobuf([span({ end: CLOSING })]);
     await feed(topic, [...bodies.slice(WARM_UP), closing]);
-    // Reports cost CPU, so they are asked for only at the end.
-    for (const instance of instances) {
-      const streamTime = async () => Date.parse((await instance.get('/v1/status')).stream_time);
-      await until(async () => ok((await streamTime()) >= CLOSING), 20 * MINUTE, SECOND);
-    }
+    await untilStreamTime(instances, CLOSING);
     await untilCounted(instances, totals);
   });
   const [idleBroker, ...idle] = await cpuDuring(processes, () => sleep(IDLE));
@@ -130,14 +138,15 @@ async function measure(rig, count) {
   const written = (role) => bytesInLogs(`${rig.id}.internal.${role}`);
   const stateOf = ({ jobs }) => sum(shards.filter(({ job }) => jobs.includes(job)).map(({ live }) => live));
   const states = instances.map(stateOf);
-  const viewCpu = await timeView(rig);
+  const viewCpu = rig.bin === BIN ? await timeView(rig) : undefined;
   // Only a clean stop writes a profile.
   await Promise.all(instances.map((instance) => instance.stop()));
   return {
+    ...(rig.bin !== BIN && { build: values.earlier }),
     instances: count,
     cpu_us_per_span: round((1e6 * sum(cpu)) / measured),
     broker_cpu_us_per_span: round((1e6 * broker) / measured),
-    view_cpu_us_per_span: round((1e6 * viewCpu) / SHAPE.spans),
+    ...(viewCpu && { view_cpu_us_per_span: round((1e6 * viewCpu) / SHAPE.spans) }),
     idle_cores: round((sum(idle) * SECOND) / IDLE),
     idle_broker_cores: round((idleBroker * SECOND) / IDLE),
     cpu_percent_by_instance: percentages(cpu),
@@ -150,12 +159,25 @@ async function measure(rig, count) {
   };
 }
 
+async function run(count, bin = BIN) {
+  // A busy machine must not cause a takeover.
+  const rig = new Rig(brokers, { partitions: PARTITIONS, session_timeout: '25s' }, (id) => ({
+    receivers: { kafka: { brokers, topic: `${id}.spans`, group_id: id } },
+  }));
+  rig.bin = bin;
+  const figures = await measure(rig, count).finally(() => rig.close());
+  console.log(figures);
+  return figures.cpu_us_per_span;
+}
+
 try {
-  for (const count of values.instances.split(',').map(Number)) {
-    const rig = new Rig(brokers, { partitions: PARTITIONS }, (id) => ({
-      receivers: { kafka: { brokers, topic: `${id}.spans`, group_id: id } },
-    }));
-    console.log(await measure(rig, count).finally(() => rig.close()));
+  const counts = values.instances.split(',').map(Number);
+  const cpu = [];
+  for (const count of counts) cpu.push(await run(count));
+  if (counts.length > 1) console.log({ last_to_first: round(cpu.at(-1) / cpu[0]) });
+  if (values.earlier) {
+    const earlier = await run(counts.at(-1), resolve(values.earlier, 'dist/cli/main.js'));
+    console.log({ this_build_to_earlier: round(cpu.at(-1) / earlier) });
   }
 } finally {
   connection.close();

@@ -15,6 +15,7 @@ import StockDecoder from 'kafkajs/src/protocol/decoder.js';
 import errors from 'kafkajs/src/protocol/error.js';
 import stockDecodeBatch from 'kafkajs/src/protocol/recordBatch/v0/decoder.js';
 import stockFetchRequest from 'kafkajs/src/protocol/requests/fetch/v11/request.js';
+import produceVersions from 'kafkajs/src/protocol/requests/produce/index.js';
 
 export const { AssignerProtocol, CompressionCodecs, CompressionTypes } = kafkajs;
 
@@ -54,6 +55,7 @@ type Offsets = ByTopic<{ partition: number; offset: string; metadata?: string | 
 /** The calls of one broker. Each throws the first error code in its answer. */
 export interface Broker {
   readonly connectionPool: { send<Result>(call: object): Promise<Result> };
+  lookupRequest(apiKey: number, versions: object): (fields: object) => { request: object; response: object };
   connect(): Promise<void>;
   metadata(topics: string[]): Promise<{
     brokers: (Address & { nodeId: number })[];
@@ -67,12 +69,6 @@ export interface Broker {
     isolationLevel: number;
     topics: ByTopic<{ partition: number; timestamp: number }>;
   }): Promise<{ responses: Offsets }>;
-  produce(
-    request: Partial<ProducerId> & {
-      timeout: number;
-      topicData: ByTopic<{ partition: number; firstSequence: number; messages: OutgoingRecord[] }>;
-    },
-  ): Promise<unknown>;
   initProducerId(request: {
     transactionalId: string;
     transactionTimeout: number;
@@ -139,6 +135,15 @@ export const errorOfCode: (code: number) => Error = errors.createErrorFromCode;
 export const decodeBatch: (
   decoder: Decoder,
 ) => Promise<{ records: { offset: string; key: Buffer | null; value: Buffer | null }[] }> = stockDecodeBatch;
+
+const PRODUCE = 0;
+
+/** Sends a Produce request whose body is encoded already. */
+export function produce(broker: Broker, body: Buffer): Promise<unknown> {
+  const { request, response } = broker.lookupRequest(PRODUCE, produceVersions)({});
+  const encode = async (): Promise<object> => ({ buf: body, buffer: body });
+  return broker.connectionPool.send({ request: { ...request, encode }, response });
+}
 
 // The only patch. Stock kafkajs re-arms this timer each millisecond for ever, on every connection, however idle.
 // test/kafka/fixes.test.ts checks that it still does, and so fails when the patch can go.

@@ -1,7 +1,15 @@
 import { SECOND } from '../core/records/time.ts';
 import { type Connection, nameOf, type TopicPartition } from './connection.ts';
 import { retrying } from './errors.ts';
-import { type Broker, type ByTopic, type OutgoingRecord, murmur2, type ProducerId } from './kafkajs.ts';
+import {
+  type Broker,
+  type ByTopic,
+  type OutgoingRecord,
+  murmur2,
+  produce,
+  type ProducerId,
+} from './kafkajs.ts';
+import { encodeProduce } from './produce.ts';
 
 /** A batch stays under Kafka's default `max.message.bytes`, as long as each record does. */
 const BATCH_BYTES = 900_000;
@@ -80,7 +88,10 @@ async function sendOnce(
   }
   const results = await Promise.allSettled(
     [...byLeader].map(async ([leader, batches]) => {
-      await leader.produce({ ...id, timeout: REPLICATION_TIMEOUT, topicData: byTopic(batches) });
+      await produce(
+        leader,
+        encodeProduce({ ...id, timeout: REPLICATION_TIMEOUT, topicData: byTopic(batches) }),
+      );
       for (const batch of batches) unsent.delete(batch);
     }),
   );

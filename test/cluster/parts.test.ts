@@ -1,13 +1,20 @@
 // The parts of a cluster that need no broker.
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
+import { parseConfig } from '../../src/config/load.ts';
 import { CLOCKS } from '../../src/core/engine/store.ts';
+import { TOTALS_FIELDS } from '../../src/core/records/totals.ts';
 import { assign } from '../../src/hosts/cluster/assignment.ts';
 import { ChangelogStore, openScratch } from '../../src/hosts/cluster/changelog-store.ts';
 import { segmentKey, smallRecord, timerRecord, valueKey } from '../../src/hosts/cluster/changelog.ts';
 import { PART_BYTES } from '../../src/hosts/cluster/format.ts';
 import { BatchReader, toBatch } from '../../src/hosts/cluster/batches.ts';
+import { packOutputs, unpackOutputs } from '../../src/hosts/cluster/packed-outputs.ts';
 import { Watermark } from '../../src/hosts/cluster/watermark.ts';
+import { joinTraces } from '../../src/hosts/cluster/whole-traces.ts';
+import { replay } from '../../src/hosts/replay/index.ts';
+import { agentPlan, EMITTERS, writeTask } from '../support/emitters.ts';
+import { modelCall, task, toolRun } from '../support/spans.ts';
 
 /** Adds to `log` what opening it writes. */
 async function shardFrom(log, stage = 'tasks') {
@@ -110,6 +117,59 @@ test('traces that have a record each move into segments', async () => {
   const { traces, store } = await shardFrom(compacted(log));
   expect([...traces.get('a')]).toEqual([7]);
   expect(store.takeTimer(5)).toEqual({ operator: 'traces', key: 'a', at: 5 });
+});
+
+test('outputs come back from their packed form as they were', () => {
+  const emitters = Object.values(EMITTERS);
+  const plans = fc.sample(agentPlan(), { seed: 1, numRuns: emitters.length });
+  const spans = [
+    ...plans.flatMap((plan, seed) => writeTask(emitters[seed], plan, { seed, failed: seed % 3 === 0 }).spans),
+    ...task({
+      customer: 'Zoë',
+      steps: Array.from({ length: 1500 }, () => toolRun('search', { duration: 1 })),
+    }),
+    ...task({ steps: [modelCall({ model: 'unknown' }), modelCall()] }).slice(0, -1),
+  ];
+  const outputs = replay(spans, parseConfig({}));
+  const settled = outputs.find(({ kind }) => kind === 'task');
+  const totals = Object.fromEntries(TOTALS_FIELDS.map((field, place) => [field, -(2 ** 30) * (place + 1)]));
+  outputs.push({
+    ...settled,
+    totals,
+    ahead: 0.5,
+    taskId: '',
+    retryOf: 'first',
+    retracted: true,
+    weight: 2.5,
+  });
+  expect([...new Set(outputs.map(({ kind }) => kind))]).toEqual(
+    expect.arrayContaining(['ledger', 'progress', 'task', 'quantities', 'finding']),
+  );
+  expect(outputs.some(({ nodes }) => nodes?.some(({ count }) => count > 1))).toBe(true);
+  expect(unpackOutputs(packOutputs(outputs))).toEqual(outputs);
+});
+
+test('steps wait for their root among the envelopes that are due, and nothing about them overtakes them', () => {
+  const steps = (at, key, parentId = 'root') => ({
+    at,
+    operator: 'traces',
+    key,
+    message: [{ kind: 'step', parentId }],
+  });
+  const root = (at, key) => steps(at, key, '');
+  const joined = (...envelopes) =>
+    joinTraces(envelopes).map(({ at, key, message }) => `${at}${key}${message.length}`);
+  expect(joined(steps(2, 'a'), root(3, 'a'), steps(1, 'a'), steps(2, 'b'), steps(4, 'a'))).toEqual([
+    '2b1',
+    '3a3',
+    '4a1',
+  ]);
+  expect(joined(steps(0, 'a'), steps(1500, 'a'), root(3000, 'a'))).toEqual(['1500a2', '3000a1']);
+  const other = (operator, key, kind) => ({ at: 2, operator, key, message: [{ kind }] });
+  const around = (envelope) => joined(steps(1, 'a'), envelope, root(3, 'a'));
+  expect(around(other('traces', 'a', 'sides'))).toEqual(['1a1', '2a1', '3a1']);
+  expect(around(other('forgets', '', 'forget'))).toEqual(['1a1', '21', '3a1']);
+  expect(around(other('observations', '', 'observation'))).toEqual(['21', '3a2']);
 });
 
 test('the parts of batches from two senders are joined, and the cursor waits for one that is begun', async () => {

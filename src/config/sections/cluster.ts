@@ -27,7 +27,7 @@ export const clusterSettings = z.strictObject({
     .refine((time) => time >= 10 && time <= 2 * SECOND, 'expected between 10ms and 2s')
     .prefault('500ms')
     .describe(
-      'From 10ms to 2s. A span passes four commits on its way to an event, so a shorter one gives earlier alerts for more CPU.',
+      'From 10ms to 2s. A span passes four commits on its way to an event, so a shorter one gives earlier alerts for more CPU. Under heavy input the first commit waits four intervals, up to 2s, unless a budget is half spent.',
     ),
   session_timeout: sessionTimeout,
 });

@@ -1,31 +1,28 @@
 // A batch is all that one job sends to one partition in one transaction.
+import type { z } from 'zod';
 import { decode, encode } from '../../core/records/codec.ts';
 import type { Output } from '../../core/records/outputs.ts';
 import type { DeliveryResult } from '../../core/records/streams.ts';
+import type { CURSOR, OUTPUT_BATCH, STAGE_BATCH } from '../../core/stored/cluster.ts';
 import type { KafkaRecord } from '../../kafka/batches.ts';
 import type { TopicPartition } from '../../kafka/connection.ts';
 import type { Tail } from '../../kafka/tail.ts';
 import type { Write } from '../../kafka/writer.ts';
 import { migrateOutputs } from '../../storage/migrations/index.ts';
 import { readPart, toParts } from './format.ts';
+import { packOutputs, unpackOutputs } from './packed-outputs.ts';
 import type { TimeMark } from './watermark.ts';
 
-/** From one stage to the next. The envelopes are in order of time, and stay bytes until the first is due. */
-export interface StageContents {
-  /** Absent between the shards of one stage, which do not wait for each other. */
-  mark?: TimeMark;
-  envelopes?: { firstAt: number; bytes: Buffer };
-}
+export type StageContents = z.output<typeof STAGE_BATCH>;
+export type OutputContents = z.output<typeof OUTPUT_BATCH>;
+export type Cursor = z.output<typeof CURSOR>;
 
-/** For the views and the exporters. */
-export interface OutputContents {
-  outputs?: Output[];
-  /** The results of sending events to exporters. The name is stored. */
-  dispatches?: DeliveryResult[];
-  /** How far the last stage has come. */
-  progress?: TimeMark;
-  /** What a local instance had published already when it moved into the cluster. Views take it; exporters do not. */
-  carried?: Output[];
+/** What a batch for the views and the exporters says, in the present format. */
+export interface Outputs {
+  outputs: Output[];
+  carried: Output[];
+  dispatches: DeliveryResult[];
+  progress: TimeMark | undefined;
 }
 
 export interface Batch<Contents> {
@@ -39,20 +36,25 @@ export interface Batch<Contents> {
   contents: Contents;
 }
 
-/** All batches that end before `read` have been seen. Reading resumes at `resume`, which may be earlier. */
-export interface Cursor {
-  resume: number;
-  read: number;
-}
-
-export function toBatch(target: TopicPartition, sender: string, contents: object): Write {
+export function toBatch(
+  target: TopicPartition,
+  sender: string,
+  contents: StageContents | OutputContents,
+): Write {
   return { ...target, records: toParts(encode(contents)).map((value) => ({ key: sender, value })) };
 }
 
-/** A batch for the views and the exporters, in the present format. */
-export function outputsOf({ format, contents }: Batch<OutputContents>): OutputContents {
-  const { outputs = [], carried = [] } = contents;
-  return { ...contents, outputs: migrateOutputs(format, outputs), carried: migrateOutputs(format, carried) };
+export const outputContents = (outputs: readonly Output[]): OutputContents =>
+  outputs.length > 0 ? { outputs: packOutputs(outputs) } : {};
+
+export function outputsOf({ format, contents }: Batch<OutputContents>): Outputs {
+  const { outputs = [], carried = [], dispatches = [], progress } = contents;
+  return {
+    outputs: migrateOutputs(format, Array.isArray(outputs) ? (outputs as Output[]) : unpackOutputs(outputs)),
+    carried: migrateOutputs(format, carried as Output[]),
+    dispatches,
+    progress,
+  };
 }
 
 /** Joins the parts of batches, which those of other senders may separate. */

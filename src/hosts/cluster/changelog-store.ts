@@ -38,7 +38,7 @@ export class ChangelogStore {
   /** The parts of a value are written together, so its latest version is read whole and in order. */
   #begun: { key: string; bodies: Buffer[] } | undefined;
   /** By a record's key. `null` deletes it. */
-  readonly #changes = new Map<string, Uint8Array | null>();
+  #changes = new Map<string, Uint8Array | null>();
   #store: SqliteStore | undefined;
   #agedAt = performance.now();
 
@@ -67,17 +67,17 @@ export class ChangelogStore {
 
   /** Traces from format 1 or from an import move into segments. `commit` gets those changes a portion at a time. */
   async open(commit: (records: OutgoingRecord[]) => Promise<void> | void): Promise<SqliteStore> {
-    const changes = this.#changes;
     const onRowOf =
       (clock: Clock): OnRow =>
       (name, key, { value, due }) => {
-        if (value !== undefined) changes.set(valueKey(name, key), value);
-        if (due !== undefined) changes.set(timerKey(clock, name, key), due === null ? null : encode(due));
+        if (value !== undefined) this.#changes.set(valueKey(name, key), value);
+        if (due !== undefined)
+          this.#changes.set(timerKey(clock, name, key), due === null ? null : encode(due));
       };
     const store = (this.#store = new SqliteStore(this.#scratch, this.#stage, {
       onRow: onRowOf('stream'),
       onWallRow: onRowOf('wall'),
-      onSegment: (id, saved) => changes.set(segmentKey(id), saved ? encode(saved) : null),
+      onSegment: (id, saved) => this.#changes.set(segmentKey(id), saved ? encode(saved) : null),
     }));
     while (store.moveRows()) await commit(this.takeChanges());
     return store;
@@ -101,7 +101,7 @@ export class ChangelogStore {
         records.push({ key: partKey(key, index), value: parts[index] ?? null });
       this.#setPartCount(key, parts.length);
     }
-    this.#changes.clear();
+    this.#changes = new Map();
     return records;
   }
 

@@ -1,7 +1,9 @@
 // Feeds one exporter from one partition of the cluster's outputs.
+import type { z } from 'zod';
 import type { ExporterSettings, KafkaExporterSettings } from '../../config/sections/exporters.ts';
 import { type DeliveryResult, type Exportable, streamOf } from '../../core/records/streams.ts';
 import { SECOND } from '../../core/records/time.ts';
+import type { EXPORT_CHECKPOINT } from '../../core/stored/cluster.ts';
 import { compileFilter } from '../../exporters/filter.ts';
 import { createRoute } from '../../exporters/index.ts';
 import { toWrites } from '../../exporters/kafka-writer.ts';
@@ -10,7 +12,7 @@ import { ensureTopic } from '../../kafka/admin.ts';
 import { startOffset } from '../../kafka/offsets.ts';
 import { Tail } from '../../kafka/tail.ts';
 import type { Write } from '../../kafka/writer.ts';
-import { type Cursor, type OutputContents, outputsOf, BatchReader, toBatch } from './batches.ts';
+import { type OutputContents, outputsOf, BatchReader, toBatch } from './batches.ts';
 import { restore } from './changelog.ts';
 import type { Job, JobContext, JobStep } from './job.ts';
 import { offsetMirror } from './offset-followers.ts';
@@ -28,11 +30,7 @@ const KAFKA_BATCH = 5000;
 /** Kafka's default limit, less room for the key and the headers. */
 const KAFKA_RECORD_BYTES = 1_000_000;
 
-/** `done` records of the stream that follow the cursor have been sent. */
-interface ExportCheckpoint {
-  cursor: Cursor;
-  done: number;
-}
+type ExportCheckpoint = z.output<typeof EXPORT_CHECKPOINT>;
 
 interface Sender {
   batch: number;
@@ -112,7 +110,7 @@ export async function openExportJob(spec: ExportSpec, context: JobContext): Prom
 
   async function refill(): Promise<void> {
     const records = (await reader.read(FETCH_WAIT))
-      .flatMap((batch) => (batch.isRepeat ? [] : (outputsOf(batch).outputs ?? [])))
+      .flatMap((batch) => (batch.isRepeat ? [] : outputsOf(batch).outputs))
       .filter((output): output is Exportable => streamOf(output) === spec.stream);
     queue = records.slice(toSkip);
     toSkip = Math.max(0, toSkip - records.length);

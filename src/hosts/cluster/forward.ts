@@ -38,8 +38,7 @@ export function deliver(
 ): Write[] {
   const { cluster } = config.service;
   const stage = stageOf(topology, to);
-  return splitByShard(messages, shardsOf(cluster, to)).flatMap((routed, partition) => {
-    const envelopes = stage.combine(routed);
+  return splitByShard(stage.combine(messages), shardsOf(cluster, to)).flatMap((envelopes, partition) => {
     if (!mark && envelopes.length === 0) return [];
     const contents: StageContents = mark ? { mark } : {};
     if (envelopes[0]) contents.envelopes = { firstAt: envelopes[0].at, bytes: packEnvelopes(envelopes) };

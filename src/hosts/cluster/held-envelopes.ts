@@ -18,7 +18,7 @@ interface Entry {
 /** Envelopes that are ahead of a shard's time. They wait on disk, since one slow sender can hold back any amount. */
 export class HeldEnvelopes {
   readonly #queue = new TinyQueue<Entry>([], (a, b) => a.at - b.at);
-  readonly #insert: Statement<[number, Buffer]>;
+  readonly #insert: Statement<[number, Uint8Array]>;
   readonly #remove: Statement<[number], Buffer>;
 
   constructor(scratch: Database) {
@@ -40,7 +40,7 @@ export class HeldEnvelopes {
 
   add(
     { offset, format }: Pick<Entry, 'offset' | 'format'>,
-    { firstAt, bytes }: { firstAt: number; bytes: Buffer },
+    { firstAt, bytes }: { firstAt: number; bytes: Uint8Array },
     handledUntil = -Infinity,
   ): void {
     this.#insert.run(offset, bytes);

@@ -80,7 +80,7 @@ class ClusterHost implements Host, Intake {
   #config: ClusterConfig;
   #reader: SpanReader;
   #outboxSenders: OutboxSenders | undefined;
-  #lastView: Omit<ViewReport, 'notices'> = {
+  #lastView: Omit<ViewReport, 'notices' | 'wasUrgent'> = {
     streamTime: 0,
     outbox: {},
     asOf: 0,
@@ -268,7 +268,8 @@ class ClusterHost implements Host, Intake {
     this.#applied.emit(request.id, remaining, failure);
   }
 
-  #onView({ notices, ...report }: ViewReport): void {
+  #onView({ notices, wasUrgent, ...report }: ViewReport): void {
+    if (wasUrgent) this.#jobs.calls.hurry().catch(() => {});
     this.#lastView = report;
     this.#open.observe(notices);
     this.#context.notify(notices);

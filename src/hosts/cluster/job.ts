@@ -20,6 +20,8 @@ import { prefixOf } from './topics.ts';
 /** How long a commit that is under way gets to finish when its job is stopped. */
 const GRACE = 3 * SECOND;
 const RESTART_WAIT = SECOND;
+/** Under heavy input a commit waits this many intervals, since a few large ones cost far less than many small ones. */
+const HEAVY = { intervals: 4, longestWait: 2 * SECOND };
 
 /** What the jobs of one instance share. A reload or a rebalance changes it in place. */
 export interface SharedContext {
@@ -28,6 +30,8 @@ export interface SharedContext {
   reader: SpanReader;
   sources: readonly string[];
   openAnomalies: readonly AnomalyEvent[];
+  /** Until this `performance.now()`, no commit is put off: a budget is near its limit, or someone waits. */
+  urgentUntil: number;
   readonly counters: Counters;
   readonly log: Log;
   readonly outages: OutageLog;
@@ -57,6 +61,8 @@ export interface Job {
   readonly backlog: number;
   /** Someone may be waiting for its next step, so it does not pause then either. */
   readonly isAwaited?: boolean;
+  /** Its input is heavy, so its next step may be put off. */
+  readonly isHeavy?: boolean;
   /** Reads some input and handles it. Gives nothing if there is nothing worth a commit. */
   step(): Promise<JobStep | undefined>;
 }
@@ -148,8 +154,12 @@ export class JobRunner {
         await step.committed?.();
         // All jobs wake at the same multiples of the interval, so a stage gets the batches of all its senders at about
         // one time.
-        if (job.backlog === 0 && !job.isAwaited)
-          await pause(cluster.commit_interval - (Date.now() % cluster.commit_interval), signal);
+        const isPutOff = job.isHeavy && performance.now() >= shared.urgentUntil;
+        const interval = Math.min(
+          HEAVY.longestWait,
+          cluster.commit_interval * (isPutOff ? HEAVY.intervals : 1),
+        );
+        if (job.backlog === 0 && !job.isAwaited) await pause(interval - (Date.now() % interval), signal);
       }
     } finally {
       this.job = undefined;

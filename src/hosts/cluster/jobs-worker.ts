@@ -19,6 +19,8 @@ export interface JobsCalls {
   assign(specs: JobSpec[], sources: string[]): Promise<void>;
   configure(config: ClusterConfig): Promise<void>;
   setOpenAnomalies(events: AnomalyEvent[]): void;
+  /** Keeps commits from being put off for a while. */
+  hurry(): void;
   stop(): Promise<void>;
 }
 
@@ -32,6 +34,8 @@ export interface JobsHost extends Counters {
   report(report: JobsReport): void;
   fail(message: string): void;
 }
+
+const URGENT_FOR = 15 * SECOND;
 
 const runners = new Map<string, JobRunner>();
 let changing = Promise.resolve();
@@ -73,6 +77,9 @@ const host = serveThread<JobsHost, JobsCalls>({
   setOpenAnomalies(events) {
     shared.openAnomalies = events;
   },
+  hurry() {
+    shared.urgentUntil = performance.now() + URGENT_FOR;
+  },
   stop: () => inTurn(() => stopWhere(() => true)),
 });
 
@@ -82,6 +89,7 @@ const shared: SharedContext = {
   ...rulesOf(config),
   sources: [],
   openAnomalies: [],
+  urgentUntil: 0,
   counters: host,
   log,
   outages: new OutageLog(log, 'The cluster'),

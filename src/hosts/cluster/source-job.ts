@@ -1,6 +1,8 @@
 // Reads spans, places them in stream time and sends them to the shard of their trace.
+import type { z } from 'zod';
 import type { ConnectionSettings } from '../../config/sections/kafka.ts';
 import { MINUTE, SECOND } from '../../core/records/time.ts';
+import type { SOURCE_CHECKPOINT } from '../../core/stored/cluster.ts';
 import { type Item, stampItems } from '../../core/topology.ts';
 import { lineOptionsOf } from '../../input/lines/summary.ts';
 import { fingerprintOf, isSameLog } from '../../input/receivers/kafka/bookmarks.ts';
@@ -29,14 +31,10 @@ const MARK_INTERVAL = SECOND;
 const SHORTEST_GAP = MINUTE;
 /** A step reads on while there is a backlog, since one large transaction costs less than many small ones. */
 const STEP_ITEMS = 10_000;
+/** Items a second, in one partition. */
+const HEAVY_RATE = 500;
 
-export interface SourceCheckpoint {
-  offset: number;
-  /** The fingerprint of the last record that was read. It shows whether the topic was deleted and made anew. */
-  witness?: Bookmark['witness'] | undefined;
-  time: number;
-  savedAt: number;
-}
+export type SourceCheckpoint = z.output<typeof SOURCE_CHECKPOINT>;
 
 interface Fetched {
   items: Item[];
@@ -109,6 +107,7 @@ export async function openSourceJob(spec: SourceSpec, context: JobContext): Prom
   const tail = new Tail(feed.settings, spec.input, last.offset, context);
   const clock = new StreamClock(last.time, last.savedAt, SHORTEST_GAP);
   let asOf = 0;
+  let isHeavy = false;
 
   async function step(): Promise<JobStep> {
     const parts: Fetched[] = [];
@@ -131,6 +130,7 @@ export async function openSourceJob(spec: SourceSpec, context: JobContext): Prom
     const { time, items: withGaps } = clock.inputOf(items, wall);
     const stamped = stampItems(withGaps, from, time);
     if (caughtUp) asOf = wall;
+    isHeavy = items.length * SECOND >= HEAVY_RATE * Math.max(wall - last.savedAt, MARK_INTERVAL / 2);
     const witness = parts.findLast((part) => part.witness)?.witness ?? last.witness;
     last = { offset: tail.position, witness, time, savedAt: wall };
     return {
@@ -146,6 +146,9 @@ export async function openSourceJob(spec: SourceSpec, context: JobContext): Prom
   return {
     get backlog() {
       return tail.lag;
+    },
+    get isHeavy() {
+      return isHeavy;
     },
     step,
   };

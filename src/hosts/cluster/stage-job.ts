@@ -2,20 +2,23 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
+import type { z } from 'zod';
 import { coreSettingsOf } from '../../config/schema.ts';
 import { shardOf } from '../../core/engine/shards.ts';
 import type { Sink } from '../../core/engine/stage.ts';
 import type { Output } from '../../core/records/outputs.ts';
 import { SECOND } from '../../core/records/time.ts';
+import type { STAGE_CHECKPOINT } from '../../core/stored/cluster.ts';
 import { FORMAT_VERSION } from '../../core/stored/version.ts';
 import { STAGES } from '../../core/topology.ts';
+import { pause } from '../../kafka/errors.ts';
 import { Tail } from '../../kafka/tail.ts';
 import type { Write } from '../../kafka/writer.ts';
 import { migrateShard } from '../../storage/migrations/index.ts';
 import type { DiskStore } from '../../storage/store/cached-table.ts';
 import { Failure, messageOf } from '../../support/errors.ts';
 import { wallClock } from '../../support/wall-clock.ts';
-import { type Cursor, type OutputContents, BatchReader, type StageContents, toBatch } from './batches.ts';
+import { BatchReader, outputContents, type StageContents, toBatch } from './batches.ts';
 import { ChangelogStore, openScratch } from './changelog-store.ts';
 import { restore } from './changelog.ts';
 import { forgetInShard, isForget } from './forgetting.ts';
@@ -25,7 +28,8 @@ import type { Job, JobContext, JobStep } from './job.ts';
 import { purger } from './offset-followers.ts';
 import { type ClusterConfig, stageJobs, type StageSpec } from './plan.ts';
 import { shardsOf, topicOf } from './topics.ts';
-import { type SenderProgress, type TimeMark, Watermark } from './watermark.ts';
+import { type TimeMark, Watermark } from './watermark.ts';
+import { joinTraces } from './whole-traces.ts';
 
 const FETCH_WAIT = SECOND;
 /** Even with no output, a shard reports its progress this often. */
@@ -34,22 +38,24 @@ const MARK_INTERVAL = 2 * SECOND;
 const SLICE = 5 * SECOND;
 const STEP_TIME = 250;
 const FETCHES_PER_STEP = 8;
+/** Senders commit at about one time. After a batch that frees no work, the next fetch waits for several more. */
+const GATHER_WAIT = 20;
 /** A shard that has answered a request expects more for this long. */
 const AWAITED_FOR = 60 * SECOND;
 
-/** At a commit, each envelope that was read has been handled if, and only if, it is not later than `time`. */
-export interface StageCheckpoint {
-  /** Of the shard's state. Format 1 did not say. */
-  format?: number;
-  cursor: Cursor;
-  time: number;
-  senders: Map<string, SenderProgress>;
-}
+export type StageCheckpoint = z.output<typeof STAGE_CHECKPOINT>;
 
 export const scratchFolder = (dataDir: string): string => join(dataDir, 'shards');
 
-const isEvent = ({ kind }: Output): boolean =>
-  ['anomaly', 'verdict', 'intervention', 'applied', 'limits', 'limits_changed'].includes(kind);
+const EVENT_KINDS = new Set<Output['kind']>([
+  'anomaly',
+  'verdict',
+  'intervention',
+  'applied',
+  'limits',
+  'limits_changed',
+]);
+const isEvent = ({ kind }: Output): boolean => EVENT_KINDS.has(kind);
 
 export function migrateState(
   { name, stage, input }: StageSpec,
@@ -153,7 +159,10 @@ class StageJob implements Job {
       if (this.#reader.tail.lag === 0) break;
     }
     const hasWork = this.#isBehind || this.#held.nextAt <= this.#time;
-    if (!hasWork && performance.now() - this.#markedAt < MARK_INTERVAL) return undefined;
+    if (!hasWork && performance.now() - this.#markedAt < MARK_INTERVAL) {
+      if (this.backlog === 0 && !this.isAwaited) await pause(GATHER_WAIT, this.#context.signal);
+      return undefined;
+    }
 
     const sink = this.#advance();
     if (forgetInShard(this.#context.shared, this.#spec.stage, this.#store, sink, this.#time))
@@ -205,7 +214,15 @@ class StageJob implements Job {
     do {
       const next = Math.max(this.#time, Math.min(this.#held.nextAt, this.#store.nextTimerAt('stream')));
       const to = Math.min(limit, next + SLICE);
-      stage.run(this.#store, this.#held.take(to), this.#time, to, sink, wallClock.now());
+      const due = this.#held.take(to);
+      stage.run(
+        this.#store,
+        this.#spec.stage === 'tasks' ? joinTraces(due) : due,
+        this.#time,
+        to,
+        sink,
+        wallClock.now(),
+      );
       this.#time = to;
     } while (this.#time < limit && performance.now() < deadline);
     return sink;
@@ -216,17 +233,14 @@ class StageJob implements Job {
     const { cluster } = shared.config.service;
     const { name, stage, input } = this.#spec;
     const next = STAGES[STAGES.indexOf(stage) + 1];
-    const events: OutputContents = {
-      outputs: published.filter((output) => isEvent(output) || (!next && isForget(output))),
-    };
-    const rest: OutputContents = { outputs: published.filter((output) => !isEvent(output)) };
+    const events = published.filter((output) => isEvent(output) || (!next && isForget(output)));
+    const rest = outputContents(published.filter((output) => !isEvent(output)));
     if (!next) rest.progress = mark;
     const writes = deliver(shared, name, stage, sent);
-    if (events.outputs?.length)
-      writes.push(toBatch({ topic: topicOf(cluster, 'events'), partition: 0 }, name, events));
-    if (rest.outputs?.length || !next) {
+    if (events.length > 0)
+      writes.push(toBatch({ topic: topicOf(cluster, 'events'), partition: 0 }, name, outputContents(events)));
+    if (rest.outputs || !next)
       writes.push(toBatch({ topic: topicOf(cluster, 'outputs'), partition: input.partition }, name, rest));
-    }
     return next ? [...writes, ...forward(shared, name, next, emitted, mark)] : writes;
   }
 }

@@ -1,25 +1,20 @@
 import type { Database } from 'better-sqlite3';
-import type { AnomalyEvent } from '../../core/records/events.ts';
-import type { Output } from '../../core/records/outputs.ts';
-import { type DeliveryResult, type Exportable, streamOf } from '../../core/records/streams.ts';
-import { MINUTE } from '../../core/records/time.ts';
+import type { Forget } from '../../core/records/forgetting.ts';
 import { dataDirAt, openDatabase } from '../../storage/store/data-dir.ts';
 import { Meta } from '../../storage/store/meta.ts';
-import { Outbox, type Reader } from '../../storage/store/outbox.ts';
-import { createViewWriter, type ViewWriter } from '../../storage/view/writer.ts';
+import type { Reader } from '../../storage/store/outbox.ts';
 import { Failure } from '../../support/errors.ts';
 import { wallClock } from '../../support/wall-clock.ts';
 import { compact, eraseDatabase, isCompactionDue, type Remaining } from '../forgetting.ts';
+import type { Unsaved } from '../local/commit-schedule.ts';
 import type { Checkpoint } from '../local/engine.ts';
-import { Notices } from '../notices.ts';
-import type { Cursor, OutputContents } from './batches.ts';
+import { type Committed, OutputStore } from '../output-store.ts';
+import type { Cursor, Outputs } from './batches.ts';
 import { isForget, isLastForView } from './forgetting.ts';
 import type { ClusterConfig } from './plan.ts';
 
-export interface ViewCommit {
+export interface ViewCommit extends Committed {
   streamTime: number;
-  notices: Output[];
-  outbox: Record<string, number>;
   /** By the id of each forget that this commit completes. */
   forgotten?: Map<string, Remaining>;
   /** Why a forget could not clear the file. */
@@ -50,21 +45,19 @@ export function bindView(database: Database, { service }: ClusterConfig, streamT
 
 /** This instance's view. It changes in one transaction with the cursors and the outbox of its own exporters. */
 export class ViewStore {
-  readonly outbox: Outbox;
+  readonly outputs: OutputStore;
   readonly #database: Database;
   readonly #cursors = new Map<string, Cursor>();
   #config: ClusterConfig;
-  #writer: ViewWriter;
   #forgotten = new Map<string, Remaining>();
   #isCompactionDue: boolean;
   #streamTime: number;
-  readonly #notices: Notices;
-  #prunedAt = 0;
+  #unsavedSpans = 0;
 
   constructor(config: ClusterConfig) {
     const { data_dir } = config.service;
     this.#database = openDatabase(dataDirAt(data_dir).database);
-    this.#begin();
+    this.outputs = new OutputStore(this.#database, config);
     if (hasLocalState(this.#database)) {
       throw new Failure(
         `${data_dir} holds the state of a local instance. Carry it over with "burnline cluster import", or set service.data_dir to another folder.`,
@@ -73,9 +66,10 @@ export class ViewStore {
     this.#config = config;
     this.#isCompactionDue = isCompactionDue(this.#database);
     this.#streamTime = bindView(this.#database, config);
-    this.#notices = new Notices(config.service.metrics.by);
-    this.outbox = new Outbox(this.#database);
-    this.#writer = createViewWriter(this.#database, config);
+  }
+
+  get unsaved(): Unsaved {
+    return { items: this.#unsavedSpans, isUrgent: this.outputs.isUrgent };
   }
 
   cursorOf(name: string): Cursor | undefined {
@@ -84,69 +78,48 @@ export class ViewStore {
       .get(name);
   }
 
-  apply(name: string, batches: readonly OutputContents[], cursor: Cursor): void {
-    this.#begin();
-    this.#cursors.set(name, cursor);
-    for (const { outputs = [], carried = [], dispatches = [], progress } of batches) {
-      const all = [...carried, ...outputs];
-      this.#writer.apply(all);
-      this.#writer.record(dispatches);
-      for (const output of all) if (!isForget(output)) this.#notices.add(output);
-      for (const output of outputs) {
-        const stream = streamOf(output);
-        if (stream) this.drop('outbox_overflow', this.outbox.add(stream, output as Exportable));
-      }
-      this.#streamTime = Math.max(this.#streamTime, progress?.time ?? 0);
-      for (const request of outputs.filter(isForget)) {
-        if (!isLastForView(this.#database, request, this.#config)) continue;
-        this.#writer.flush(this.#streamTime);
-        this.#forgotten.set(
-          request.id,
-          eraseDatabase(this.#database, request, () => {}),
-        );
-        this.#writer = createViewWriter(this.#database, this.#config);
-        this.#notices.add(request);
-        this.#isCompactionDue = true;
-      }
+  apply({ outputs, carried, dispatches, progress }: Outputs): void {
+    this.outputs.add(
+      carried,
+      () => false,
+      () => true,
+    );
+    this.outputs.add(
+      outputs,
+      () => true,
+      (output) => !isForget(output),
+    );
+    this.outputs.record(dispatches);
+    this.#streamTime = Math.max(this.#streamTime, progress?.time ?? 0);
+    for (const output of outputs) {
+      if (output.kind === 'ledger') this.#unsavedSpans += output.totals.spans;
+      // A person waits for the result of a command.
+      else if (output.kind === 'applied') this.outputs.isUrgent = true;
+      else if (isForget(output) && isLastForView(this.#database, output, this.#config)) this.#forget(output);
     }
   }
 
+  /** Call it with the batches up to there applied, and before anything else can commit. */
+  moveCursor(name: string, cursor: Cursor): void {
+    this.#cursors.set(name, cursor);
+  }
+
   configure(config: ClusterConfig, readers: readonly Reader[]): void {
-    this.#begin();
-    this.#writer.flush(this.#streamTime);
-    this.#writer = createViewWriter(this.#database, config);
+    this.outputs.flush(this.#streamTime);
+    this.outputs.configure(config);
+    this.outputs.setReaders(readers);
     this.#config = config;
-    this.drop('exporter_removed', this.outbox.setReaders(readers));
-  }
-
-  markSent(exporter: string, through: number, dispatches: readonly DeliveryResult[]): void {
-    this.#begin();
-    this.outbox.advance(exporter, through);
-    this.#writer.record(dispatches);
-  }
-
-  openAnomalies(): AnomalyEvent[] {
-    return this.#writer.openAnomalies();
-  }
-
-  drop(reason: string, count: number): void {
-    this.#notices.drop(reason, count);
   }
 
   commit(): ViewCommit {
     const streamTime = this.#streamTime;
-    this.#begin();
-    this.#writer.flush(streamTime);
-    const bothClocks = Math.min(streamTime, wallClock.now());
-    if (Math.abs(bothClocks - this.#prunedAt) >= MINUTE && !this.#writer.prune(bothClocks))
-      this.#prunedAt = bothClocks;
+    this.outputs.begin();
     const saveCursor = this.#database.prepare('replace into cluster_cursors values (?, ?, ?)');
     for (const [name, { resume, read }] of this.#cursors) saveCursor.run(name, resume, read);
     this.#cursors.clear();
     this.#database.prepare('update cluster set stream_time = ?').run(streamTime);
-    this.#database.exec('commit');
-    this.outbox.markCommitted();
-    const commit = { streamTime, notices: this.#notices.take(), outbox: this.outbox.depths() };
+    const commit = { streamTime, ...this.outputs.commit(streamTime, wallClock.now()) };
+    this.#unsavedSpans = 0;
     if (!this.#isCompactionDue) return commit;
     const forgotten = this.#forgotten;
     [this.#forgotten, this.#isCompactionDue] = [new Map(), false];
@@ -161,7 +134,14 @@ export class ViewStore {
     this.#database.close();
   }
 
-  #begin(): void {
-    if (!this.#database.inTransaction) this.#database.exec('begin immediate');
+  #forget(request: Forget): void {
+    this.outputs.flush(this.#streamTime);
+    this.#forgotten.set(
+      request.id,
+      eraseDatabase(this.#database, request, () => {}),
+    );
+    this.outputs.configure(this.#config);
+    this.outputs.notices.add(request);
+    this.#isCompactionDue = this.outputs.isUrgent = true;
   }
 }

@@ -8,6 +8,7 @@ import { OutageLog } from '../../kafka/errors.ts';
 import { Tail } from '../../kafka/tail.ts';
 import type { Reader } from '../../storage/store/outbox.ts';
 import { createLog } from '../../support/log.ts';
+import { CommitTimer } from '../local/commit-schedule.ts';
 import type { OutboxCalls } from '../local/outbox-senders.ts';
 import { type OutputContents, outputsOf, BatchReader } from './batches.ts';
 import type { ClusterConfig } from './plan.ts';
@@ -16,9 +17,6 @@ import { topicOf } from './topics.ts';
 import { type ViewCommit, ViewStore } from './view-store.ts';
 
 const FETCH_WAIT = 2 * SECOND;
-// A commit waits ten times as long as the last one took, within these bounds: fresh when quiet, cheap when busy.
-const SHORTEST_WAIT = 100;
-const LONGEST_WAIT = 2 * SECOND;
 
 export interface ViewCalls extends OutboxCalls {
   /** Gives the anomalies that were open before anything new was read. */
@@ -33,6 +31,8 @@ export interface ViewReport extends ViewCommit {
   /** It has yet to read all that the topics held when it started. */
   isCatchingUp: boolean;
   isCutOff: boolean;
+  /** The commit held an output that could not wait. */
+  wasUrgent: boolean;
 }
 
 export interface ViewHost {
@@ -48,48 +48,48 @@ const outages = new OutageLog(log, 'The view');
 /** For each partition, when all that it held had last been read. */
 const readAt = new Map<Tail, number>();
 let progressAsOf = 0;
-let wait = SHORTEST_WAIT;
-let due: { at: number; timer: NodeJS.Timeout } | undefined;
+const timer = new CommitTimer(() => store.unsaved, commit);
+const { commitSoon } = timer;
 
 function commit(): void {
-  clearTimeout(due?.timer);
-  due = undefined;
   if (closing.signal.aborted) return;
   const began = performance.now();
   const oldest = Math.min(...readAt.values());
   void host.committed({
+    wasUrgent: store.outputs.isUrgent,
     ...store.commit(),
     asOf: Math.min(progressAsOf, oldest),
     isCatchingUp: oldest === 0,
     isCutOff: [...readAt.keys()].some(({ failingSince }) => failingSince !== undefined),
   });
-  wait = Math.min(LONGEST_WAIT, Math.max(SHORTEST_WAIT, 10 * (performance.now() - began)));
-}
-
-function commitSoon(): void {
-  due ??= { at: performance.now() + wait, timer: setTimeout(commit, wait) };
-  if (performance.now() >= due.at) commit();
+  timer.committed(performance.now() - began);
 }
 
 async function follow(source: TopicPartition): Promise<void> {
   const { signal } = closing;
   const name = nameOf(source);
   const cursor = store.cursorOf(name) ?? { resume: 0, read: 0 };
-  const onLoss = (offsets: number): void => store.drop('missing_from_view', offsets);
+  const onLoss = (offsets: number): void => store.outputs.notices.drop('missing_from_view', offsets);
   const tail = new Tail(cluster, source, cursor.resume, { log, outages, signal, onLoss });
   const reader = new BatchReader<OutputContents>(tail, cursor, () =>
-    store.drop('damaged_internal_record', 1),
+    store.outputs.notices.drop('damaged_internal_record', 1),
   );
   readAt.set(tail, 0);
   try {
     for (;;) {
       const batches = await reader.read(tail.lag > 0 ? 0 : FETCH_WAIT);
-      const fresh = batches.filter(({ isRepeat }) => !isRepeat).map(outputsOf);
-      store.apply(name, fresh, reader.cursor);
-      for (const { progress } of fresh) progressAsOf = progress?.asOf ?? progressAsOf;
+      const fresh = batches.filter(({ isRepeat }) => !isRepeat);
+      let hasAnswer = false;
+      // One at a time, so that each batch's outputs are freed while they are young.
+      for (const batch of fresh) {
+        const contents = outputsOf(batch);
+        store.apply(contents);
+        progressAsOf = contents.progress?.asOf ?? progressAsOf;
+        hasAnswer ||= contents.outputs.some(({ kind }) => kind === 'answer');
+      }
+      store.moveCursor(name, reader.cursor);
       // An agent waits for each answer.
-      if (tail.lag === 0 && fresh.some(({ outputs }) => outputs?.some(({ kind }) => kind === 'answer')))
-        commit();
+      if (tail.lag === 0 && hasAnswer) commit();
       else if (fresh.length > 0 || readAt.get(tail) === 0) commitSoon();
       if (tail.lag === 0) readAt.set(tail, Date.now());
     }
@@ -109,15 +109,15 @@ const host = serveThread<ViewHost, ViewCalls>({
     commit();
     // An outage brings no records, and the main thread must still get a report.
     setInterval(commitSoon, FETCH_WAIT);
-    return store.openAnomalies();
+    return store.outputs.openAnomalies();
   },
   configure(next, readers) {
     store.configure(next, readers);
     commit();
   },
-  unsent: async (exporter, limit) => store.outbox.read(exporter, limit),
+  unsent: async (exporter, limit) => store.outputs.unsent(exporter, limit),
   async markSent(exporter, through, dispatches) {
-    store.markSent(exporter, through, dispatches);
+    store.outputs.markSent(exporter, through, dispatches);
     commit();
   },
   close() {

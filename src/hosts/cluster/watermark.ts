@@ -1,18 +1,8 @@
-/** How far a sender has come. It sends nothing earlier than `time` from now on. */
-export interface TimeMark {
-  time: number;
-  /** Wall-clock time. All input that Kafka had by then is covered. */
-  asOf: number;
-  /** The sender is a source, and had read all of its partition. */
-  caughtUp: boolean;
-}
+import type { z } from 'zod';
+import type { SENDER_PROGRESS, TIME_MARK } from '../../core/stored/cluster.ts';
 
-export interface SenderProgress {
-  time: number;
-  asOf: number;
-  /** The highest time of any sender when this one's last mark came. */
-  witnessed: number;
-}
+export type TimeMark = z.output<typeof TIME_MARK>;
+type SenderProgress = z.output<typeof SENDER_PROGRESS>;
 
 /**
  * A shard's stream time is that of its slowest sender, so one that is slow, dead or restoring holds it. An idle

@@ -1,5 +1,10 @@
 import { SECOND } from '../../core/records/time.ts';
-import type { Unsaved } from './engine.ts';
+
+/** What has happened since the last commit. */
+export interface Unsaved {
+  items: number;
+  isUrgent: boolean;
+}
 
 /** A commit waits ten times as long as the last one took, within these bounds. */
 const WAIT = { shortest: 50, longest: SECOND };
@@ -36,5 +41,39 @@ export class CommitSchedule {
   committed(duration: number): void {
     this.checkAt = undefined;
     this.#wait = Math.min(WAIT.longest, Math.max(WAIT.shortest, 10 * duration));
+  }
+}
+
+/** Calls `commit` when the schedule says so. */
+export class CommitTimer {
+  readonly #schedule = new CommitSchedule();
+  readonly #unsaved: () => Unsaved;
+  readonly #commit: () => void;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(unsaved: () => Unsaved, commit: () => void) {
+    this.#unsaved = unsaved;
+    this.#commit = commit;
+  }
+
+  /** Call it after every change, since a long queue of messages would delay the timer. */
+  readonly commitSoon = (): void => {
+    const now = performance.now();
+    this.#schedule.start(now);
+    if (this.#schedule.isDue(now, this.#unsaved())) return this.#commit();
+    this.#timer ??= setTimeout(
+      () => {
+        this.#timer = undefined;
+        this.commitSoon();
+      },
+      (this.#schedule.checkAt ?? now) - now,
+    );
+  };
+
+  /** Call it after every commit, with the time that it took. */
+  committed(duration: number): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#schedule.committed(duration);
   }
 }

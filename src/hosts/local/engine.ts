@@ -6,17 +6,16 @@ import type { RequestOutcome } from '../../core/records/budget-requests.ts';
 import type { AnomalyEvent } from '../../core/records/events.ts';
 import type { Forget } from '../../core/records/forgetting.ts';
 import type { Output } from '../../core/records/outputs.ts';
-import { type DeliveryResult, streamOf } from '../../core/records/streams.ts';
-import { MINUTE, SECOND } from '../../core/records/time.ts';
+import type { DeliveryResult } from '../../core/records/streams.ts';
+import { SECOND } from '../../core/records/time.ts';
 import { type Item, STAGES } from '../../core/topology.ts';
 import type { Bookmarks } from '../../input/receivers/receiver.ts';
 import { type DataDir, openDatabase } from '../../storage/store/data-dir.ts';
 import { type Fault, readAcknowledged } from '../../storage/store/journal-segments.ts';
 import { type JournalRecord, type Loss, readJournal } from '../../storage/store/journal.ts';
 import { Meta } from '../../storage/store/meta.ts';
-import { Outbox, type Reader, type Unsent } from '../../storage/store/outbox.ts';
+import type { Reader, Unsent } from '../../storage/store/outbox.ts';
 import { SqliteStore } from '../../storage/store/sqlite-store.ts';
-import { createViewWriter, type ViewWriter } from '../../storage/view/writer.ts';
 import type { Log } from '../../support/log.ts';
 import {
   compact,
@@ -26,7 +25,8 @@ import {
   type OnProgress,
   type Remaining,
 } from '../forgetting.ts';
-import { Notices } from '../notices.ts';
+import { type Committed, OutputStore } from '../output-store.ts';
+import type { Unsaved } from './commit-schedule.ts';
 import { areSteps, decodeEntry, splitObservations } from './entry.ts';
 import { TraceBuffer } from './trace-buffer.ts';
 
@@ -50,29 +50,13 @@ export interface Checkpoint {
   savedAt: number;
 }
 
-export interface Commit extends Checkpoint {
-  notices: Output[];
-  outbox: Record<string, number>;
-}
+export type Commit = Checkpoint & Committed;
 
 /** The result of a journal record that held a request. */
 export interface Applied {
   outcome?: RequestOutcome;
   /** A limit or a verdict has changed, and whoever gets the answer must find it in force. */
   mustCommit?: boolean;
-}
-
-/** What has happened since the last commit. */
-export interface Unsaved {
-  items: number;
-  isUrgent: boolean;
-}
-
-/** Whether the output needs a commit soon. Grants and verdicts use saved spend, which must be fresh near a limit. */
-function isUrgent(output: Output): boolean {
-  if (output.kind === 'budget')
-    return !output.gone && 2 * (output.spent + (output.reserved ?? 0)) >= output.limit;
-  return output.kind === 'anomaly' || output.kind === 'verdict' || output.kind === 'answer';
 }
 
 /** A request that needs no decision does not depend on earlier steps, so those may stay in the trace buffer. */
@@ -91,37 +75,31 @@ export class Engine {
     firstMinute: number | undefined;
     bookmarks: Bookmarks;
   }>;
-  readonly #outbox: Outbox;
+  readonly #outputs: OutputStore;
   readonly #core: Core;
   #config: Config;
-  #view: ViewWriter;
   #checkpoint: Checkpoint;
   #position: number;
   #wall: number;
   #bookmarks: Bookmarks;
   #firstMinute: number | undefined;
   readonly #buffer = new TraceBuffer();
-  readonly #notices: Notices;
   #agedAt = performance.now();
-  #prunedAt = 0;
   #applied: Applied = {};
-  #unsaved: Unsaved = { items: 0, isUrgent: false };
+  #unsavedItems = 0;
 
   constructor(dir: DataDir, config: Config, log: Log) {
     this.#dir = dir;
     this.#log = log;
     this.#config = config;
     this.#database = openDatabase(dir.database);
-    this.#begin();
+    this.#outputs = new OutputStore(this.#database, config);
     this.#meta = new Meta(this.#database);
     this.#checkpoint = this.#meta.get('checkpoint') ?? { position: 0, streamTime: 0, savedAt: 0 };
     this.#firstMinute = this.#meta.get('firstMinute');
     this.#position = this.#checkpoint.position;
     this.#wall = this.#checkpoint.savedAt;
     this.#bookmarks = this.#meta.get('bookmarks') ?? {};
-    this.#notices = new Notices(config.service.metrics.by);
-    this.#outbox = new Outbox(this.#database);
-    this.#view = createViewWriter(this.#database, config);
     this.#core = new Core(coreSettingsOf(config), {
       time: this.#checkpoint.streamTime,
       stores: (stage) => {
@@ -153,8 +131,8 @@ export class Engine {
     return this.#checkpoint;
   }
 
-  get unsaved(): Readonly<Unsaved> {
-    return this.#unsaved;
+  get unsaved(): Unsaved {
+    return { items: this.#unsavedItems, isUrgent: this.#outputs.isUrgent };
   }
 
   /** Handles what the journal holds beyond the saved state. */
@@ -163,7 +141,7 @@ export class Engine {
       this.#log.error(
         `The journal's records ${from} to ${to} were acknowledged and cannot be read. Totals and budgets lack their spend.`,
       );
-      this.#notices.drop('damaged_journal_record', to - from + 1);
+      this.#outputs.notices.drop('damaged_journal_record', to - from + 1);
       this.#position = to;
     };
     const onFault = (fault: Fault, file: string): void => this.#log.warn({ file }, JOURNAL_FAULTS[fault]);
@@ -183,7 +161,7 @@ export class Engine {
       if (isDeepStrictEqual(next, this.#bookmarks)) return {};
       this.#bookmarks = next;
     }
-    this.#unsaved.items += items.length;
+    this.#unsavedItems += items.length;
     if (!areSteps(items) && !items.every(mayOvertake)) this.flushTraceBuffer();
     this.#wall = wall ?? Math.max(this.#wall, time);
     const ready = areSteps(items) ? this.#buffer.admit(items, this.#core.time, time) : items;
@@ -211,10 +189,10 @@ export class Engine {
     const keep = (outputs: readonly Output[]): void => {
       // An anomaly that was open before, and ends meanwhile, still needs its resolution.
       this.#storeOutputs(outputs, ({ kind }) => kind === 'anomaly' || kind === 'verdict');
-      this.#notices.take();
+      this.#outputs.notices.take();
     };
     this.flushTraceBuffer();
-    this.#begin();
+    this.#outputs.begin();
     this.#wall = wall;
     let end = this.#core.history.end;
     this.#core.history = { end: Infinity, importedAt: Infinity };
@@ -232,9 +210,8 @@ export class Engine {
 
   configure(config: Config): void {
     this.flushTraceBuffer();
-    this.#begin();
-    this.#view.flush(this.#core.time);
-    this.#view = createViewWriter(this.#database, config);
+    this.#outputs.flush(this.#core.time);
+    this.#outputs.configure(config);
     this.#core.configure(coreSettingsOf(config));
     this.#config = config;
   }
@@ -264,22 +241,19 @@ export class Engine {
   }
 
   setReaders(readers: readonly Reader[]): void {
-    this.#begin();
-    this.#notices.drop('exporter_removed', this.#outbox.setReaders(readers));
+    this.#outputs.setReaders(readers);
   }
 
   unsent(exporter: string, limit: number): Unsent {
-    return this.#outbox.read(exporter, limit);
+    return this.#outputs.unsent(exporter, limit);
   }
 
   markSent(exporter: string, through: number, dispatches: readonly DeliveryResult[]): void {
-    this.#begin();
-    this.#outbox.advance(exporter, through);
-    this.#view.record(dispatches);
+    this.#outputs.markSent(exporter, through, dispatches);
   }
 
   openAnomalies(): AnomalyEvent[] {
-    return this.#view.openAnomalies();
+    return this.#outputs.openAnomalies();
   }
 
   commit(): Commit {
@@ -288,19 +262,14 @@ export class Engine {
     const streamTime = this.#core.time;
     const age = performance.now() - this.#agedAt >= CACHE_GENERATION;
     if (age) this.#agedAt = performance.now();
-    this.#begin();
-    this.#save(age);
-    const bothClocks = Math.min(streamTime, savedAt);
-    if (Math.abs(bothClocks - this.#prunedAt) >= MINUTE && !this.#view.prune(bothClocks))
-      this.#prunedAt = bothClocks;
+    this.#outputs.begin();
+    for (const store of this.#stores) store.save(age);
     this.#checkpoint = { position: this.#position, streamTime, savedAt };
     this.#meta.set('checkpoint', this.#checkpoint);
     this.#meta.set('bookmarks', this.#bookmarks);
     this.#meta.set('firstMinute', this.#firstMinute);
-    this.#database.exec('commit');
-    this.#outbox.markCommitted();
-    this.#unsaved = { items: 0, isUrgent: false };
-    return { ...this.#checkpoint, notices: this.#notices.take(), outbox: this.#outbox.depths() };
+    this.#unsavedItems = 0;
+    return { ...this.#checkpoint, ...this.#outputs.commit(streamTime, savedAt) };
   }
 
   /** Whatever is not committed is given up. */
@@ -310,15 +279,11 @@ export class Engine {
 
   #save(age: boolean): void {
     for (const store of this.#stores) store.save(age);
-    this.#view.flush(this.#core.time);
-  }
-
-  #begin(): void {
-    if (!this.#database.inTransaction) this.#database.exec('begin immediate');
+    this.#outputs.flush(this.#core.time);
   }
 
   #process(input: Input): boolean {
-    this.#begin();
+    this.#outputs.begin();
     let [count, saved] = [0, 0];
     let isSilent = false;
     this.#core.stream({ ...input, wall: this.#wall }, (outputs) => {
@@ -334,22 +299,13 @@ export class Engine {
   }
 
   #storeOutputs(outputs: readonly Output[], isExported: (output: Output) => boolean): void {
-    this.#view.apply(outputs);
-    let overflow = 0;
+    // An answer goes straight to whoever asked.
+    this.#outputs.add(outputs, isExported, ({ kind }) => kind !== 'answer');
     for (const output of outputs) {
-      this.#unsaved.isUrgent ||= isUrgent(output);
-      if (output.kind === 'answer') {
-        this.#applied.outcome = output.outcome;
-        continue;
-      }
+      if (output.kind === 'answer') this.#applied.outcome = output.outcome;
       if (output.kind === 'verdict' || output.kind === 'limits_changed') this.#applied.mustCommit = true;
       if (output.kind === 'ledger')
         this.#firstMinute = Math.min(output.minute, this.#firstMinute ?? Infinity);
-      const stream = streamOf(output);
-      if (stream && isExported(output))
-        overflow += this.#outbox.add(stream, output as Unsent['records'][number]);
-      this.#notices.add(output);
     }
-    this.#notices.drop('outbox_overflow', overflow);
   }
 }

@@ -15,7 +15,7 @@ import type { Reader, Unsent } from '../../storage/store/outbox.ts';
 import type { ForgetProgress } from '../../storage/view/shapes/forget.ts';
 import { createLog } from '../../support/log.ts';
 import type { Remaining } from '../forgetting.ts';
-import { CommitSchedule } from './commit-schedule.ts';
+import { CommitTimer } from './commit-schedule.ts';
 import { type Checkpoint, type Commit, Engine } from './engine.ts';
 
 /** Ticks with no output change only the time, so they are committed only this often. */
@@ -57,30 +57,14 @@ Buffer.poolSize = 2 ** 17;
 
 const config = workerData as Config;
 const engine = new Engine(dataDirAt(config.service.data_dir), config, createLog(config.service.log));
-const schedule = new CommitSchedule();
-let timer: NodeJS.Timeout | undefined;
+const timer = new CommitTimer(() => engine.unsaved, commit);
+const { commitSoon } = timer;
 
 function commit(): void {
-  clearTimeout(timer);
-  timer = undefined;
   engine.flushTraceBuffer();
   const began = performance.now();
   void host.committed(engine.commit());
-  schedule.committed(performance.now() - began);
-}
-
-/** Every message calls this too, since a long queue of messages would delay the timer. */
-function commitSoon(): void {
-  const now = performance.now();
-  schedule.start(now);
-  if (schedule.isDue(now, engine.unsaved)) return commit();
-  timer ??= setTimeout(
-    () => {
-      timer = undefined;
-      commitSoon();
-    },
-    (schedule.checkAt ?? now) - now,
-  );
+  timer.committed(performance.now() - began);
 }
 
 const calls: EngineCalls = {

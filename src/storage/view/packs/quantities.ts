@@ -11,7 +11,7 @@ export type StoredQuantities = [task: TaskQuantities, dimensionKey: number];
 const [FAILED, PARTIAL, KEY_IS_SPAN, HAS_INFRASTRUCTURE] = [1, 2, 4, 8];
 const [TOOL, GIVEN, HAS_COST, HAS_QUOTE, UNUSUAL] = [1, 2, 4, 8, 16];
 
-function packCall(packer: Packer, call: BilledCall, task: TaskQuantities): void {
+export function packCall(packer: Packer, call: BilledCall, task: TaskQuantities): void {
   const { cost, quote, subagent, dimensions, count, weight } = call;
   const isUnusual =
     subagent !== undefined || dimensions !== undefined || count !== 1 || weight !== task.weight;
@@ -35,7 +35,7 @@ function packCall(packer: Packer, call: BilledCall, task: TaskQuantities): void 
   packQuote(packer, quote);
 }
 
-function unpackCall(unpacker: Unpacker, task: TaskQuantities): BilledCall {
+export function unpackCall(unpacker: Unpacker, task: TaskQuantities): BilledCall {
   const bits = unpacker.count();
   const isUnusual = bits & UNUSUAL;
   return {
