@@ -9,8 +9,9 @@ import { spendAll } from '../test/support/spenders.ts';
 import { Rig } from './cluster/rig.ts';
 import { startBurnline } from './speed/burnline.ts';
 import { printHead, printRow, quantile, rounded } from './speed/figures.ts';
-import { makeLoad, REQUEST_SPANS, USUAL } from './speed/load.ts';
-import { httpSender, sendAll, sendPaced } from './speed/senders.ts';
+import { makeLoad, USUAL } from './speed/load.ts';
+import { prepareSender } from './speed/paced-sender.ts';
+import { httpSender, sendAll } from './speed/senders.ts';
 
 const { values: options } = parseArgs({
   options: {
@@ -21,6 +22,8 @@ const { values: options } = parseArgs({
 });
 const SECONDS = Number(options.seconds);
 const CALLS_PER_SECOND = options.cluster ? 20 : 100;
+/** In seconds. Until then, the compiler competes for the cores. */
+const WARM_UP = 20;
 const TOP_RATE_SPANS = 300_000;
 const enforced = { period: 'month', mode: 'enforce' };
 const budgets = {
@@ -87,8 +90,6 @@ async function timeReservations({ apis }, seconds) {
 }
 
 const rate = Number(options.rate ?? (options.cluster ? 2000 : (await measureTopRate()) / 2));
-const warmUp = 5;
-const load = makeLoad({ spans: Math.round(rate * (warmUp + SECONDS)), rate, start: Date.now() - 60_000 });
 const service = await (options.cluster ? startCluster() : startLocal());
 try {
   console.log(`Node.js ${process.version}, ${availableParallelism()} cores, load ${rounded(loadavg()[0])}.`);
@@ -107,13 +108,12 @@ try {
   );
 
   printHead('Spans a second', 'Granted', 'Failed', 'p50, ms', 'p90, ms', 'p99, ms');
-  await timeReservations(service, 2);
-  printRow(0, ...(await timeReservations(service, SECONDS / 2)));
-  const sending = sendPaced(httpSender(service.otlp, load.shape), load.bodies, rate / REQUEST_SPANS);
-  await timeReservations(service, warmUp);
+  const send = await prepareSender(service.otlp, rate, WARM_UP + SECONDS);
+  const sending = send();
+  await timeReservations(service, WARM_UP);
   const figures = await timeReservations(service, SECONDS);
-  const { refusals } = await sending;
-  printRow(rounded(rate * (1 - refusals / load.bodies.length)), ...figures);
+  printRow(rounded(rate * (await sending)), ...figures);
+  printRow(0, ...(await timeReservations(service, SECONDS / 2)));
 } finally {
   agent.destroy();
   await service.stop();

@@ -19,7 +19,7 @@ export interface Committed {
 function isUrgent(output: Output): boolean {
   if (output.kind === 'budget')
     return !output.gone && 2 * (output.spent + (output.reserved ?? 0)) >= output.limit;
-  return output.kind === 'anomaly' || output.kind === 'verdict' || output.kind === 'answer';
+  return output.kind === 'anomaly' || output.kind === 'verdict';
 }
 
 /** Where both hosts put the core's outputs: the view, the outbox and the notices. They change in one transaction. */

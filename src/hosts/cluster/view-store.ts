@@ -93,8 +93,8 @@ export class ViewStore {
     this.#streamTime = Math.max(this.#streamTime, progress?.time ?? 0);
     for (const output of outputs) {
       if (output.kind === 'ledger') this.#unsavedSpans += output.totals.spans;
-      // A person waits for the result of a command.
-      else if (output.kind === 'applied') this.outputs.isUrgent = true;
+      // A person waits for the result of a command, and an agent for that of a reservation.
+      else if (output.kind === 'applied' || output.kind === 'answer') this.outputs.isUrgent = true;
       else if (isForget(output) && isLastForView(this.#database, output, this.#config)) this.#forget(output);
     }
   }

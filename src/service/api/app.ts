@@ -1,10 +1,12 @@
+import type { RequestListener } from 'node:http';
 import { createRequire } from 'node:module';
+import { getRequestListener } from '@hono/node-server';
 import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { NotFound } from '../../storage/view/read/query.ts';
 import { Unavailable, UsageError } from '../../support/errors.ts';
 import type { Log } from '../../support/log.ts';
-import { type ApiParts, Router } from './http/router.ts';
+import { type ApiParts, bindingsOf, Router } from './http/router.ts';
 import { addBillRoutes } from './routes/bills.ts';
 import { addCompareRoutes } from './routes/compare.ts';
 import { addConsoleRoutes } from './routes/console.ts';
@@ -36,13 +38,16 @@ function statusOf(error: Error): ContentfulStatusCode {
   return error instanceof Unavailable ? 503 : 500;
 }
 
-export function createApp(parts: ApiParts, log: Log): Router['app'] {
+export function createListener(parts: ApiParts, log: Log): RequestListener {
+  // The adapter would otherwise replace Request and Response for the whole process.
+  const listener = getRequestListener(createApp(parts, log).fetch, { overrideGlobalObjects: false });
+  const headers = new Map(Object.entries(HEADERS));
+  return (request, response) => void listener(request, response.setHeaders(headers));
+}
+
+function createApp(parts: ApiParts, log: Log): Router['app'] {
   const router = new Router(parts);
   const { app } = router;
-  app.use(async (context, next) => {
-    for (const [name, value] of Object.entries(HEADERS)) context.header(name, value);
-    await next();
-  });
   addServiceRoutes(router);
   addVerdictRoutes(router);
   addPriceRoutes(router);
@@ -71,7 +76,7 @@ export function createApp(parts: ApiParts, log: Log): Router['app'] {
     const status = statusOf(error);
     if (status === 401) context.header('www-authenticate', 'Bearer');
     if (status === 503) context.header('retry-after', '1');
-    if (status === 500 && !context.req.raw.signal.aborted) {
+    if (status === 500 && !bindingsOf(context).outgoing.destroyed) {
       log.error({ path: context.req.path, stack: error.stack }, 'A request failed.');
     }
     return context.json({ error: error.message }, status);

@@ -2,7 +2,6 @@ import { EventEmitter } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { isDeepStrictEqual } from 'node:util';
-import { getRequestListener } from '@hono/node-server';
 import Database from 'better-sqlite3';
 import type { Config } from '../../config/schema.ts';
 import { VerdictTable } from '../../core/anomalies/verdict-table.ts';
@@ -21,7 +20,7 @@ import { readServerTls } from '../../support/tls.ts';
 import type { Metrics } from '../metrics/index.ts';
 import { Recounter } from '../recount/index.ts';
 import { Repricer } from '../reprice/index.ts';
-import { createApp } from './app.ts';
+import { createListener } from './app.ts';
 import { Channel } from './http/channel.ts';
 import type { ApiParts } from './http/router.ts';
 
@@ -91,8 +90,7 @@ export async function startApi(
   };
   const recounter = new Recounter(host, parts.ask, log);
   const server = serverFor(config);
-  // The adapter would otherwise replace Request and Response for the whole process.
-  server.on('request', getRequestListener(createApp(parts, log).fetch, { overrideGlobalObjects: false }));
+  server.on('request', createListener(parts, log));
   const { address, close } = await listen(server, config.service.api.endpoint, 'service.api.endpoint');
   // Nothing is awaited from here on, so no change falls between this snapshot and the first `observe`.
   loadVerdicts(parts);

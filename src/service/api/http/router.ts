@@ -1,5 +1,7 @@
 // A route is declared once: for access, for checking its input, and for /openapi.json.
 import type { EventEmitter } from 'node:events';
+import type { HttpBindings } from '@hono/node-server';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { OpenAPIHono } from '@hono/zod-openapi';
 import type { Context } from 'hono';
 import { HTTPException } from 'hono/http-exception';
@@ -79,6 +81,17 @@ export function jsonText(context: Context, text: string): Response {
   return context.body(text, 200, { 'content-type': 'application/json' });
 }
 
+/** The request and response of Node.js. Web streams around them take longer than all the rest of a reservation. */
+export const bindingsOf = (context: Context): HttpBindings => context.env as HttpBindings;
+
+/** `context.json`, for a route that an agent waits for. */
+export function sendJson(context: Context, value: object, status: number): Response {
+  const { outgoing } = bindingsOf(context);
+  outgoing.statusCode = status;
+  outgoing.setHeader('content-type', 'application/json').end(JSON.stringify(value));
+  return RESPONSE_ALREADY_SENT;
+}
+
 export function parse<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
@@ -116,16 +129,16 @@ async function readJson(context: Context, limit = MAX_JSON_BYTES): Promise<unkno
   }
 }
 
-/** Hono's own limit cannot take a chunked body unless the adapter replaces the global `Request`. */
-export async function readBody({ req }: Context, limit: number): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
+export async function readBody(context: Context, limit: number): Promise<Buffer> {
+  const { incoming } = bindingsOf(context);
+  const chunks: Buffer[] = [];
   let size = 0;
   const check = (bytes: number): void => {
     if (bytes > limit)
       throw new HTTPException(413, { message: `The body is over the limit of ${limit} bytes.` });
   };
-  check(Number(req.header('content-length')));
-  for await (const chunk of req.raw.body?.values({ preventCancel: true }) ?? []) {
+  check(Number(incoming.headers['content-length']));
+  for await (const chunk of incoming.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
     check((size += chunk.length));
     chunks.push(chunk);
   }

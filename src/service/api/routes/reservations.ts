@@ -21,7 +21,7 @@ import { dimensionNames } from '../../../core/settings.ts';
 import { checkNames } from '../../../storage/view/read/query.ts';
 import { time } from '../../../storage/view/shapes/common.ts';
 import { UsageError } from '../../../support/errors.ts';
-import { json, type ApiParts, type Router } from '../http/router.ts';
+import { json, type ApiParts, type Router, sendJson } from '../http/router.ts';
 import { askBudgets } from './budget-requests.ts';
 import { scope } from './steering.ts';
 
@@ -152,11 +152,12 @@ export function addReservationRoutes(router: Router): void {
     const outcome = await askBudgets(parts, request);
     if (request.action === 'reserve')
       parts.metrics.reserved('refusal' in outcome ? outcome.refusal.reason : 'granted');
-    if ('refusal' in outcome) return context.json(shown(outcome.refusal), 402);
+    if ('refusal' in outcome) return sendJson(context, shown(outcome.refusal), 402);
     if (!('reservation' in outcome)) throw new Error('The answer is not about a reservation.');
     const { id, cost, until, state, budgets, shadow } = outcome.reservation;
     const body = { id, usd: toUsd(cost), expires_at: formatTime(until), state, budgets };
-    return context.json(
+    return sendJson(
+      context,
       { ...body, ...(shadow && { shadow: shown(shadow) }) },
       request.action === 'reserve' ? 201 : 200,
     );
