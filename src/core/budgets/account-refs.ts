@@ -1,4 +1,5 @@
 // Finds the accounts in which spend with given dimensions counts.
+import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { type Dimensions, keyOf, type Scope } from '../records/dimensions.ts';
 import { cachedByDimensions } from '../records/shared-dimensions.ts';
@@ -6,7 +7,8 @@ import type { Budget } from './budget.ts';
 import { keyScope, stopFor } from './key-scope.ts';
 import { accountKey } from './row-keys.ts';
 
-const MAX_CACHED = 50_000;
+/** Counts groups and their accounts. */
+const MAX_CACHED = 100_000;
 
 /** One account that the spend counts in, and the scope to stop if that is used up. */
 export interface AccountRef {
@@ -16,7 +18,17 @@ export interface AccountRef {
   stop: Scope | undefined;
 }
 
-export type AccountsOf = (dimensions: Dimensions) => AccountRef[];
+/** The accounts of one service's spend with some values of the dimensions that budgets use. */
+export interface AccountGroup {
+  /** Groups with the same id have the same accounts, in any process. */
+  id: string;
+  service: string;
+  refs: AccountRef[];
+  /** The same as plain data, for a message. */
+  targets: Target[];
+}
+
+export type Target = Omit<AccountRef, 'budget'> & { budget: string };
 
 function findAccountRefs(dimensions: Dimensions, budgets: readonly Budget[]): AccountRef[] {
   return budgets.flatMap((budget) => {
@@ -26,15 +38,20 @@ function findAccountRefs(dimensions: Dimensions, budgets: readonly Budget[]): Ac
   });
 }
 
-export function compileAccountRefs(budgets: readonly Budget[]): AccountsOf {
+export function compileAccountGroups(budgets: readonly Budget[]): (dimensions: Dimensions) => AccountGroup {
   const named = budgets.flatMap(({ settings }) => [...settings.by, ...Object.keys(settings.where)]);
-  const names = [...new Set([...named, 'environment'])];
-  // Cached by the values of only those dimensions that some budget uses.
-  const known = new LRUCache<string, AccountRef[]>({ max: MAX_CACHED });
+  const names = [...new Set([...named, 'environment', 'service'])];
+  const definitions = JSON.stringify(budgets.map(({ name, settings: { by, where } }) => [name, by, where]));
+  const version = createHash('sha256').update(definitions).digest('base64').slice(0, 8);
+  const known = new LRUCache<string, AccountGroup>({ maxSize: MAX_CACHED, sizeCalculation: ({ refs }) => 1 + refs.length });
   return cachedByDimensions('budgets', (dimensions) => {
-    const values = keyOf(dimensions, names);
-    let refs = known.get(values);
-    if (!refs) known.set(values, (refs = findAccountRefs(dimensions, budgets)));
-    return refs;
+    const id = version + keyOf(dimensions, names);
+    let group = known.get(id);
+    if (!group) {
+      const refs = findAccountRefs(dimensions, budgets);
+      const targets = refs.map((ref) => ({ ...ref, budget: ref.budget.name }));
+      known.set(id, (group = { id, service: dimensions.service ?? '', refs, targets }));
+    }
+    return group;
   });
 }

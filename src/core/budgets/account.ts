@@ -10,7 +10,7 @@ import type { LateSpend } from './clock-lags.ts';
 import { extendHistory } from './history.ts';
 import { addStop } from './key-scope.ts';
 import { hasPaceAt, noteChange, outlookSpan } from './pace.ts';
-import { addAt, addUsage, NO_BUDGET_USAGE, type UsageByTime } from './usage.ts';
+import { addAt, addInto, NO_BUDGET_USAGE, noUsage, type UsageByTime } from './usage.ts';
 
 export type SignalKind = 'level' | 'pace';
 
@@ -49,8 +49,8 @@ export interface Account {
   lastSpendAt: number;
   /** When its wall timer is due. Setting a timer is a write, so it is set only when this changes. */
   wallTimer: number | undefined;
-  /** How often it was reviewed in one second of stream time, and whether a review waits for the next. */
-  reviews?: { second: number; count: number; isPutOff: boolean } | undefined;
+  /** A review is `due` at once in a new account or period. One that is `put_off` waits for a timer. */
+  review: 'due' | 'done' | 'put_off';
   /** The onset of each active signal. `gist` is what it last sent, which is not repeated. */
   firing: Partial<Record<SignalKind, { onset: number; gist: string; isShared?: boolean | undefined }>>;
 }
@@ -76,15 +76,16 @@ export function openAccount(
     isPlaceholder: false,
     reserved: 0,
     period: budget.periodAt(wall, terms?.periodStart),
-    used: NO_BUDGET_USAGE,
+    used: noUsage(),
     carried: NO_BUDGET_USAGE,
-    total: NO_BUDGET_USAGE,
+    total: noUsage(),
     minutes: new Map(),
     hours: new Map(),
     late: [],
     firstSpendAt: now,
     lastSpendAt: now,
     wallTimer: undefined,
+    review: 'due',
     firing: {},
   };
 }
@@ -98,8 +99,8 @@ export const isWithin = ({ start, end }: Period, time: number): boolean => time 
 
 /** Spend counts in the period of its own minute, so late spend never uses up a later one. `times` -1 takes it back. */
 export function book(account: Account, minute: number, usage: BudgetUsage, times = 1): void {
-  if (isWithin(account.period, minute)) account.used = addUsage(account.used, usage, times);
-  account.total = addUsage(account.total, usage, times);
+  if (isWithin(account.period, minute)) addInto(account.used, usage, times);
+  addInto(account.total, usage, times);
   addAt(account.minutes, minute, usage, times);
   addAt(account.hours, floorTo(minute, HOUR), usage, times);
   noteChange(account, minute);
@@ -119,13 +120,14 @@ export function enterPeriod(
   else if (wall >= account.period.end) account.carried = NO_BUDGET_USAGE;
   account.period = period;
   account.refusedUnder = undefined;
-  account.used = period.end === Infinity ? account.total : account.carried;
+  account.review = 'due';
+  account.used = addInto(noUsage(), period.end === Infinity ? account.total : account.carried);
   const { recounted } = account;
   if (recounted && isSamePeriod(recounted.period, period))
-    account.used = addUsage(account.used, recounted.usage);
+    addInto(account.used, recounted.usage);
   if (period.end === Infinity) return;
   for (const [time, usage] of [...(table.get(key) ?? []), ...account.minutes])
-    if (isWithin(period, time)) account.used = addUsage(account.used, usage);
+    if (isWithin(period, time)) addInto(account.used, usage);
 }
 
 /** Adds another account of the same key. `enterPeriod` must follow. */
@@ -142,7 +144,7 @@ export function mergeAccount(
   for (const [hour, usage] of other.hours) addAt(account.hours, hour, usage);
   noteChange(account);
   for (const stop of other.stops) addStop(account.stops, stop);
-  account.total = addUsage(account.total, other.total);
+  addInto(account.total, other.total);
   account.firing = { ...other.firing, ...account.firing };
   account.firstSpendAt = Math.min(account.firstSpendAt, other.firstSpendAt);
   account.lastSpendAt = Math.max(account.lastSpendAt, other.lastSpendAt);

@@ -6,7 +6,7 @@ import { pick, type Scope } from '../records/dimensions.ts';
 import type { Nanos } from '../records/money.ts';
 import type { Signal } from '../records/signals.ts';
 import { DAY, floorTo, HOUR, MINUTE, SECOND } from '../records/time.ts';
-import { ACCOUNTS, CLOCK_LAGS, ENVIRONMENTS, SPEND_HISTORY } from '../stored/budgets.ts';
+import { ACCOUNTS, BOOKING_RATE, CLOCK_LAGS, ENVIRONMENTS, SPEND_HISTORY } from '../stored/budgets.ts';
 import type { AccountRef } from './account-refs.ts';
 import {
   type Account,
@@ -32,7 +32,7 @@ import {
   ORDINARY_DELAY,
 } from './clock-lags.ts';
 import { type Clocks, describeRecovery, isNearlyUsedUp, judge, stateOf } from './judge.ts';
-import { addStop, currentStops, isKeyOf } from './key-scope.ts';
+import { addStop, currentStops, isEnforceable, isKeyOf } from './key-scope.ts';
 import { findTerms } from './limits.ts';
 import type { Booking, MovedAccount } from './message.ts';
 import { catchUp, definitionOf, isNeedless } from './recount.ts';
@@ -44,8 +44,12 @@ import { NO_BUDGET_USAGE } from './usage.ts';
 const KEPT_WITHOUT_BUDGET = { periodic: LONGEST_PERIOD, lifetime: 400 * DAY };
 /** A new limit finds its accounts by trying each environment. With more than these, all accounts are looked at. */
 const MAX_ENVIRONMENTS = 100;
-/** A review judges an account against its levels and its pace. With this many in one second, a key is busy. */
-const BUSY_REVIEWS = 4;
+/**
+ * A review judges an account against its levels and its pace. With more bookings than this in a second, accounts that
+ * are far from their levels are reviewed only at this interval.
+ */
+const BUSY = { bookings: 100, interval: 5 * SECOND };
+const RATE = rowKey('total', 'bookings');
 const ALL_ENVIRONMENTS = rowKey('total', 'environments');
 
 /** A key that has a limit of its own, or money held, is never idle. */
@@ -126,32 +130,36 @@ export class Accounts {
     if (cost > 0 || this.#find(ref.key)) book(this.open(ref), minute, { ...NO_BUDGET_USAGE, cost });
   }
 
-  applyBooking({ key, budget: name, scope, stops, spend }: Booking): void {
+  applyBooking(booking: Booking, targets = booking.targets): void {
+    const { service, spend, hasCost } = booking;
     const { store, now, wall } = this.#context;
-    const budget = this.#budgets.get(name);
-    // A booking may have been routed before a reload, and is kept all the same.
-    const account = budget ? this.open({ key, budget, scope, stop: undefined }) : this.#touch(key);
-    if (!account) return;
-    for (const stop of stops) addStop(account.stops, stop);
-    for (const [service, minutes] of spend) {
-      for (const [stamped, usage] of minutes) {
-        const minute = Math.min(correctMinute(store, service, stamped, wall), floorTo(wall, MINUTE));
+    for (const [stamped, usage] of spend) {
+      const minute = Math.min(correctMinute(store, service, stamped, wall), floorTo(wall, MINUTE));
+      const isLate = minute === stamped && minute < wall - ORDINARY_DELAY;
+      for (const { key, budget: name, scope, stop } of targets) {
+        const budget = this.#budgets.get(name);
+        // A booking may have been routed before a reload, and is kept all the same.
+        const account = budget ? this.open({ key, budget, scope, stop: undefined }) : this.#touch(key);
+        if (!account) continue;
+        // A count of tasks has no model, but it is not spend that escapes a verdict.
+        if (stop && (hasCost || isEnforceable(stop))) addStop(account.stops, stop);
         book(account, minute, usage);
-        if (minute === stamped && minute < wall - ORDINARY_DELAY)
-          addLateSpend(account.late, { service, minute, arrivedAt: wall, usage });
+        if (isLate) addLateSpend(account.late, { service, minute, arrivedAt: wall, usage });
+        account.lastSpendAt = Math.max(now, wall);
       }
     }
-    account.lastSpendAt = Math.max(now, wall);
   }
 
   /** Books a new price for past spend. That is not activity, so it does not bring back a deleted account. */
   applyCorrection(booking: Booking): void {
-    const account = this.#touch(booking.key);
-    const changes = [...booking.spend.values()].flatMap((minutes) => [...minutes]);
-    if (account) for (const [minute, usage] of changes) book(account, minute, usage);
-    // Spend that was free, such as a tool's, opened no account.
-    else if (changes.every(([minute, { cost }]) => cost > 0 && minute > this.#clocks.wall - DAY))
-      this.applyBooking(booking);
+    const changes = [...booking.spend];
+    for (const target of booking.targets) {
+      const account = this.#touch(target.key);
+      if (account) for (const [minute, usage] of changes) book(account, minute, usage);
+      // Spend that was free, such as a tool's, opened no account.
+      else if (changes.every(([minute, { cost }]) => cost > 0 && minute > this.#clocks.wall - DAY))
+        this.applyBooking(booking, [target]);
+    }
   }
 
   /**
@@ -249,9 +257,9 @@ export class Accounts {
     store.setTimer(OPERATOR, key, undefined, 'wall');
   }
 
-  /** With `isOnlySpend`, nobody waits for an answer, so the review of a busy key may be put off. */
+  /** With `isOnlySpend`, nobody waits for an answer, so reviews may be put off. */
   flush(isOnlySpend = false): void {
-    if (isOnlySpend)
+    if (isOnlySpend && this.#countBookings() > BUSY.bookings)
       for (const [key, account] of this.#touched)
         if (this.#deferReview(key, account)) this.#touched.delete(key);
     const touched = [...this.#touched.keys()]
@@ -393,30 +401,31 @@ export class Accounts {
     });
   }
 
-  /** A key that is far from its lowest level, and is booked many times a second, is reviewed once a second. */
+  /** Adds the touched accounts to the count of this second, and gives that. */
+  #countBookings(): number {
+    const table = this.#context.store.table(BOOKING_RATE);
+    const [last, second] = [table.get(RATE), floorTo(this.#clocks.now, SECOND)];
+    const count = this.#touched.size + (last?.second === second ? last.count : 0);
+    table.put(RATE, { second, count });
+    return count;
+  }
+
+  /** Only a listed key can wait, and only if it is far from its lowest level and its pace cannot stop it. */
   #deferReview(key: string, account: Account): boolean {
-    const { reviews, firing, used, reserved } = account;
-    const second = floorTo(this.#clocks.now, SECOND);
+    const { firing, used, reserved } = account;
     const budget = this.#budgets.get(account.budget);
-    if (!budget || reviews?.second !== second || reviews.count < BUSY_REVIEWS || firing.level || firing.pace)
-      return false;
+    if (budget?.watch.action !== 'none' || account.review === 'due' || firing.level || firing.pace) return false;
     const lowest = Math.min(100, budget.levels.at(-1)?.percent ?? 100) / 100;
     if (used.cost + reserved >= (lowest * limitOf(account, budget)) / 2) return false;
-    if (!reviews.isPutOff) this.#context.store.setTimer(OPERATOR, key, second + SECOND);
-    reviews.isPutOff = true;
+    if (account.review === 'done')
+      this.#context.store.setTimer(OPERATOR, key, floorTo(this.#clocks.now, BUSY.interval) + BUSY.interval);
+    account.review = 'put_off';
     this.#table.put(key, account);
     return true;
   }
 
-  #countReview(account: Account): void {
-    const second = floorTo(this.#clocks.now, SECOND);
-    const last = account.reviews;
-    const earlier = last?.second === second ? last.count : last?.isPutOff ? BUSY_REVIEWS : 0;
-    account.reviews = { second, count: earlier + 1, isPutOff: false };
-  }
-
   #review(key: string, account: Account): void {
-    this.#countReview(account);
+    account.review = 'done';
     const budget = this.#budgetOf(account);
     if (!budget) return;
     if (this.#mayMoveLateSpend(account)) this.#recheckLateSpend(account);

@@ -3,10 +3,10 @@ import { createHash } from 'node:crypto';
 import { Prices } from '../pricing/index.ts';
 import { modelRoute } from '../pricing/route.ts';
 import type { Amount, CallUsage, ReservationRefusal, ReserveRequest } from '../records/budget-requests.ts';
-import { type Scope, scopeKey } from '../records/dimensions.ts';
+import { type Dimensions, type Scope, scopeKey } from '../records/dimensions.ts';
 import { formatUsd, type Nanos, toUsd } from '../records/money.ts';
 import type { Route } from '../records/step.ts';
-import { type AccountsOf, compileAccountRefs } from './account-refs.ts';
+import { type AccountGroup, type AccountRef, compileAccountGroups } from './account-refs.ts';
 import { type Budget, compileBudgets } from './budget.ts';
 import { nameBudget } from './key-scope.ts';
 import type { BudgetsConfig } from './settings.ts';
@@ -14,14 +14,16 @@ import type { BudgetsConfig } from './settings.ts';
 /** What is made once from the settings. */
 export interface BudgetSetup {
   budgets: ReadonlyMap<string, Budget>;
-  accountsOf: AccountsOf;
+  groupOf(dimensions: Dimensions): AccountGroup;
+  accountsOf(dimensions: Dimensions): AccountRef[];
   prices: Prices;
 }
 
 export function compileSetup(settings: BudgetsConfig): BudgetSetup {
   const budgets = compileBudgets(settings);
   const prices = new Prices(settings.processors.genai.prices);
-  return { budgets, accountsOf: compileAccountRefs([...budgets.values()]), prices };
+  const groupOf = compileAccountGroups([...budgets.values()]);
+  return { budgets, groupOf, accountsOf: (dimensions) => groupOf(dimensions).refs, prices };
 }
 
 /** The limit, the spend and the open reservations of one key of one budget. */

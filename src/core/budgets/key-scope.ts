@@ -1,4 +1,4 @@
-import { type Dimensions, FORGOTTEN, pick, type Scope } from '../records/dimensions.ts';
+import { areSame, type Dimensions, FORGOTTEN, pick, type Scope } from '../records/dimensions.ts';
 
 /**
  * The key of a budget or breaker. There is none if a value is unknown, so such spend is neither counted nor stopped.
@@ -41,9 +41,8 @@ const MAX_STOPS = 100;
  * combination of filtered values that has been seen gets a verdict of its own. Says whether this one is new.
  */
 export function addStop(stops: Scope[], stop: Scope): boolean {
-  if (stops.includes(stop)) return false;
-  const text = JSON.stringify(stop);
-  if (stops.length >= MAX_STOPS || stops.some((known) => JSON.stringify(known) === text)) return false;
+  if (stops.length >= MAX_STOPS) return false;
+  for (const known of stops) if (areSame(known, stop)) return false;
   stops.push(stop);
   return true;
 }

@@ -2,25 +2,23 @@
 import type { Envelope } from '../engine/stage.ts';
 import type { BudgetRequest, ReservedCalls } from '../records/budget-requests.ts';
 import type { Recount } from '../records/budget-usage.ts';
-import type { Scope } from '../records/dimensions.ts';
 import type { LedgerEntry } from '../records/facts.ts';
-import type { AccountsOf } from './account-refs.ts';
+import type { Target } from './account-refs.ts';
 import type { Account } from './account.ts';
+import type { BudgetSetup } from './admission.ts';
 import type { ClockLag } from './clock-lags.ts';
-import { addStop, isEnforceable } from './key-scope.ts';
 import { OPERATOR, SHARD_KEY } from './row-keys.ts';
 import { addAt, type UsageByTime, usageOf } from './usage.ts';
 
-/**
- * One moment's ledger entries for one key. They are summed first, so that half of a correction cannot cross a level.
- */
+/** One moment's ledger entries for one group of accounts. It is made once, however many budgets there are. */
 export interface Booking {
-  key: string;
-  budget: string;
-  scope: Scope;
-  stops: Scope[];
-  /** By service, since each may have its own clock lag, and then by minute. */
-  spend: Map<string, UsageByTime>;
+  targets: readonly Target[];
+  /** Each may have its own clock lag. */
+  service: string;
+  /** By minute. */
+  spend: UsageByTime;
+  /** Any of the entries had a cost above 0. */
+  hasCost: boolean;
 }
 
 /** An account that was stored under another key, and so perhaps on another shard. */
@@ -31,7 +29,7 @@ export interface MovedAccount {
 }
 
 export interface BudgetMessage {
-  /** By the account's key. */
+  /** By the group's id. */
   bookings?: Map<string, Booking>;
   /** The same, for what a reprice changes. */
   corrections?: Map<string, Booking>;
@@ -39,18 +37,13 @@ export interface BudgetMessage {
   records?: (ClockLag | MovedAccount | Recount | ReservedCalls | BudgetRequest)[];
 }
 
-export function messageOfEntry(entry: LedgerEntry, accountsOf: AccountsOf): BudgetMessage | undefined {
+export function bookingsOf(entry: LedgerEntry, groupOf: BudgetSetup['groupOf']): BudgetMessage['bookings'] {
   const usage = usageOf(entry);
   if (!usage) return undefined;
-  const { dimensions, minute } = entry;
-  let bookings: BudgetMessage['bookings'];
-  for (const { key, budget, scope, stop } of accountsOf(dimensions)) {
-    const spend = new Map<string, UsageByTime>().set(dimensions.service ?? '', new Map().set(minute, usage));
-    // A count of tasks has no model, but it is not spend that escapes a verdict.
-    const stops = stop && (usage.cost > 0 || isEnforceable(stop)) ? [stop] : [];
-    (bookings ??= new Map()).set(key, { key, budget: budget.name, scope, stops, spend });
-  }
-  return bookings && { bookings };
+  const { id, service, targets } = groupOf(entry.dimensions);
+  if (targets.length === 0) return undefined;
+  const spend = new Map().set(entry.minute, usage);
+  return new Map().set(id, { targets, service, spend, hasCost: usage.cost > 0 } satisfies Booking);
 }
 
 /** For a host that takes a request straight to the budgets' shard. At time 0, it waits for no other sender. */
@@ -60,12 +53,8 @@ export function envelopeOf(request: BudgetRequest): Envelope {
 }
 
 function addBooking(into: Booking, next: Booking): void {
-  for (const stop of next.stops) addStop(into.stops, stop);
-  for (const [service, minutes] of next.spend) {
-    const earlier = into.spend.get(service);
-    if (!earlier) into.spend.set(service, minutes);
-    else for (const [minute, usage] of minutes) addAt(earlier, minute, usage);
-  }
+  into.hasCost ||= next.hasCost;
+  for (const [minute, usage] of next.spend) addAt(into.spend, minute, usage);
 }
 
 export function mergeMessages(into: BudgetMessage, next: BudgetMessage): BudgetMessage {

@@ -9,7 +9,7 @@ import { Accounts } from './accounts.ts';
 import { compileSetup } from './admission.ts';
 import { forgetLag, noteLag } from './clock-lags.ts';
 import { Limits } from './limits.ts';
-import { type BudgetMessage, mergeMessages, messageOfEntry } from './message.ts';
+import { bookingsOf, type BudgetMessage, mergeMessages } from './message.ts';
 import { trackCompleteBudgets } from './recount.ts';
 import { Reservations } from './reservations.ts';
 import { kindOf, OPERATOR, SHARD_KEY } from './row-keys.ts';
@@ -48,7 +48,7 @@ export function createBudgetOperator(
   Signal
 > {
   const setup = compileSetup(settings);
-  const { budgets, accountsOf } = setup;
+  const { budgets, groupOf } = setup;
 
   function evaluate(context: Context<Signal>, work: (parts: Parts) => void, isOnlySpend = false): void {
     const accounts = new Accounts(budgets, context);
@@ -108,11 +108,11 @@ export function createBudgetOperator(
     ],
     route(record, send) {
       if (record.kind === 'ledger') {
-        const message = messageOfEntry(record, accountsOf);
-        if (message) send(SHARD_KEY, message);
+        const bookings = bookingsOf(record, groupOf);
+        if (bookings) send(SHARD_KEY, { bookings });
       } else if (record.kind === 'repriced') {
         const corrections =
-          record.fact.kind === 'ledger' && messageOfEntry(record.fact, accountsOf)?.bookings;
+          record.fact.kind === 'ledger' && bookingsOf(record.fact, groupOf);
         if (corrections) send(SHARD_KEY, { corrections });
       } else if (record.kind !== 'observation') send(SHARD_KEY, { records: [record] });
       else if (record.check === 'clock_skew' && record.subject[1] === 'behind')

@@ -4,13 +4,15 @@ import { tasksOf } from '../records/totals.ts';
 
 export type UsageByTime = Map<number, BudgetUsage>;
 
-export const NO_BUDGET_USAGE: BudgetUsage = {
+export const noUsage = (): BudgetUsage => ({
   cost: 0,
   tasks: 0,
   unpricedCalls: 0,
   unmeteredCalls: 0,
   sampledSpans: 0,
-};
+});
+
+export const NO_BUDGET_USAGE: Readonly<BudgetUsage> = Object.freeze(noUsage());
 
 /** Gives nothing for an entry with no cost, no ended task and no call of unknown cost. */
 export function usageOf({ seenCost: cost, totals }: LedgerEntry): BudgetUsage | undefined {
@@ -20,17 +22,21 @@ export function usageOf({ seenCost: cost, totals }: LedgerEntry): BudgetUsage | 
   return { cost, tasks, unpricedCalls, unmeteredCalls, sampledSpans };
 }
 
-/** `times` is -1 to take `next` away. */
-export function addUsage(earlier: BudgetUsage, next: BudgetUsage, times = 1): BudgetUsage {
-  return {
-    cost: earlier.cost + next.cost * times,
-    tasks: earlier.tasks + next.tasks * times,
-    unpricedCalls: earlier.unpricedCalls + next.unpricedCalls * times,
-    unmeteredCalls: earlier.unmeteredCalls + next.unmeteredCalls * times,
-    sampledSpans: earlier.sampledSpans + next.sampledSpans * times,
-  };
+/** Changes `into`. `times` is -1 to take `next` away. */
+export function addInto(into: BudgetUsage, next: BudgetUsage, times = 1): BudgetUsage {
+  into.cost += next.cost * times;
+  into.tasks += next.tasks * times;
+  into.unpricedCalls += next.unpricedCalls * times;
+  into.unmeteredCalls += next.unmeteredCalls * times;
+  into.sampledSpans += next.sampledSpans * times;
+  return into;
 }
 
+export const addUsage = (earlier: BudgetUsage, next: BudgetUsage, times = 1): BudgetUsage =>
+  addInto(addInto(noUsage(), earlier), next, times);
+
 export function addAt(buckets: UsageByTime, time: number, usage: BudgetUsage, times = 1): void {
-  buckets.set(time, addUsage(buckets.get(time) ?? NO_BUDGET_USAGE, usage, times));
+  let bucket = buckets.get(time);
+  if (!bucket) buckets.set(time, (bucket = noUsage()));
+  addInto(bucket, usage, times);
 }

@@ -64,6 +64,13 @@ export function scopeKey(dimensions: Dimensions): string {
   return JSON.stringify(pick(dimensions, Object.keys(dimensions).sort()));
 }
 
+export function areSame(a: Dimensions, b: Dimensions): boolean {
+  if (a === b) return true;
+  for (const name in a) if (a[name] !== b[name]) return false;
+  for (const name in b) if (a[name] === undefined) return false;
+  return true;
+}
+
 /** Whether every value of `scope` is also in `dimensions`. */
 export function covers(scope: Scope, dimensions: Dimensions): boolean {
   return Object.entries(scope).every(([name, value]) => dimensions[name] === value);

@@ -40,7 +40,7 @@ export const ACCOUNTS = storedTable(
     firstSpendAt: number,
     lastSpendAt: number,
     wallTimer: maybe(number),
-    reviews: z.strictObject({ second: number, count: number, isPutOff: z.boolean() }).optional(),
+    review: z.enum(['due', 'done', 'put_off']),
     firing: z.strictObject({ level: signal.optional(), pace: signal.optional() }),
   }),
 );
@@ -53,6 +53,9 @@ export const ENVIRONMENTS = storedTable('budgets.environments', z.array(text));
 
 /** The definition of each budget that has counted all spend since the first input. */
 export const COMPLETE_BUDGETS = storedTable('budgets.complete', text);
+
+/** How many accounts got spend in one second of stream time. */
+export const BOOKING_RATE = storedTable('budgets.booking_rate', z.strictObject({ second: number, count: number }));
 
 export const COUNTS = storedTable('budgets.counts', number);
 

@@ -1,6 +1,6 @@
 // Adds up a trace's cost and counts by minute and dimensions, and turns a change in those lines into ledger entries.
 import { shardOf } from '../engine/shards.ts';
-import { type Dimensions, scopeKey } from '../records/dimensions.ts';
+import { areSame, type Dimensions, scopeKey } from '../records/dimensions.ts';
 import type { LedgerEntry, Outcome, Usage } from '../records/facts.ts';
 import type { Nanos } from '../records/money.ts';
 import { withValue } from '../records/shared-dimensions.ts';
@@ -65,13 +65,6 @@ export function endingTotals(outcome: Outcome, spent: Nanos, infrastructureCost:
   totals.taskCost = spent + infrastructureCost;
   if (outcome === 'failed') totals.failedTaskCost = totals.taskCost;
   return totals;
-}
-
-export function areSame(a: Dimensions, b: Dimensions): boolean {
-  if (a === b) return true;
-  for (const name in a) if (a[name] !== b[name]) return false;
-  for (const name in b) if (a[name] === undefined) return false;
-  return true;
 }
 
 const keyOf = (minute: number, base: Dimensions, detail: Detail): string =>

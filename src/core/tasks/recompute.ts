@@ -1,5 +1,5 @@
 import type { Context } from '../engine/operator.ts';
-import { SERVICE_TIER } from '../records/dimensions.ts';
+import { areSame, SERVICE_TIER } from '../records/dimensions.ts';
 import { observeTask } from './checks.ts';
 import type { Fact, Outcome } from '../records/facts.ts';
 import { MINUTE } from '../records/time.ts';
@@ -16,7 +16,7 @@ import { bookCharges, type Charge, chargesOf, withTier } from './charges.ts';
 import { figuresOf } from './figures.ts';
 import { afterSilence } from './gaps.ts';
 import { priceInheritedModels } from './inherited-models.ts';
-import { areSame, endingTotals, Ledger, type Line, NO_DETAIL } from './ledger.ts';
+import { endingTotals, Ledger, type Line, NO_DETAIL } from './ledger.ts';
 import { nodesOf } from './nodes.ts';
 import { bookedLines } from './packed-emitted.ts';
 import { type Piece, type RunningTask, emitProgress } from './progress.ts';

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { book } from '../../../src/core/budgets/account.ts';
 import { outlookOf, usageOver } from '../../../src/core/budgets/pace.ts';
-import { NO_BUDGET_USAGE } from '../../../src/core/budgets/usage.ts';
+import { NO_BUDGET_USAGE, noUsage } from '../../../src/core/budgets/usage.ts';
 import { DAY, floorTo, HOUR, MINUTE } from '../../../src/core/records/time.ts';
 import { T0 } from '../../support/spans.ts';
 
@@ -18,7 +18,7 @@ test('the sums that a pace keeps between bookings are those of a walk over all b
   const ago = fc.oneof(fc.constant(0), fc.integer({ min: -2 * HOUR, max: 26 * HOUR }), fc.nat(6 * MINUTE));
   const booking = fc.record({ wait: fc.oneof(fc.nat(5000), fc.nat(HOUR)), ago, cost: fc.nat(1e9) });
   const property = fc.property(fc.array(booking, { maxLength: 60, size: 'max' }), (bookings) => {
-    const [used, total, period] = [NO_BUDGET_USAGE, NO_BUDGET_USAGE, { start: T0, end: T0 + DAY }];
+    const [used, total, period] = [noUsage(), noUsage(), { start: T0, end: T0 + DAY }];
     const account = { period, used, total, minutes: new Map(), hours: new Map(), firstSpendAt: T0 };
     let now = T0;
     for (const { wait, ago: before, cost } of bookings) {

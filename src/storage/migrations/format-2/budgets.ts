@@ -1,7 +1,7 @@
 import type { Account } from '../../../core/budgets/account.ts';
 import type { BudgetMessage } from '../../../core/budgets/message.ts';
 import { accountKey } from '../../../core/budgets/row-keys.ts';
-import { addAt, addUsage, NO_BUDGET_USAGE, type UsageByTime } from '../../../core/budgets/usage.ts';
+import { addAt, addUsage, NO_BUDGET_USAGE, noUsage, type UsageByTime } from '../../../core/budgets/usage.ts';
 import { EVERY_SHARD } from '../../../core/engine/operator.ts';
 import type { BudgetUsage } from '../../../core/records/budget-usage.ts';
 import { type Scope, scopeKey } from '../../../core/records/dimensions.ts';
@@ -80,6 +80,7 @@ function migrateAccount(old: OldAccount, key: string, { store, now }: Shard): vo
     firstSpendAt,
     lastSpendAt,
     wallTimer: undefined,
+    review: 'due',
     firing,
   };
   const accounts = store.table(ACCOUNTS);
@@ -108,8 +109,12 @@ export const budgets: Migration = {
     const { budget, minutes, ...old } = envelope.message as OldBooking;
     const [scope, stops] = [normaliseValues(old.scope), old.stops.map(normaliseValues)];
     const key = accountKey(budget, scope);
-    const spend = new Map([['', bucketsOf(minutes)]]);
-    const message: BudgetMessage = { bookings: new Map([[key, { key, budget, scope, stops, spend }]]) };
+    const targets = [{ key, budget, scope, stop: undefined }];
+    const booking = { targets, service: '', spend: bucketsOf(minutes), hasCost: true };
+    // A target has only one stop, so the stops follow with no spend.
+    const noSpend = (): UsageByTime => new Map([...minutes.keys()].map((minute) => [minute, noUsage()]));
+    const ofStops = stops.map((stop) => ({ ...booking, targets: [{ key, budget, scope, stop }], spend: noSpend() }));
+    const message: BudgetMessage = { bookings: new Map([booking, ...ofStops].map((one) => [JSON.stringify(one.targets), one])) };
     return [{ ...envelope, message }];
   },
 };
