@@ -32,7 +32,7 @@ export interface ViewWriter {
 export function createViewWriter(database: Database, config: Config): ViewWriter {
   createTables(database);
   const keys = new Keys(database);
-  const spend = new SpendWriter(database, keys);
+  const spend = database.transaction(() => new SpendWriter(database, keys))();
   const tasks = new TaskWriter(database, keys, spend);
   const running = new RunningWriter(database);
   const reprices = new RepriceWriter(database);
@@ -97,7 +97,11 @@ export function createViewWriter(database: Database, config: Config): ViewWriter
       budgets.flush();
     },
     record: (dispatches) => dispatches.forEach((dispatch) => anomalies.dispatch(dispatch)),
-    prune: (streamTime) => pruner.prune(streamTime),
+    prune(streamTime) {
+      // No minute may go before it has been rolled up.
+      spend.layers.rollUp(streamTime);
+      return pruner.prune(streamTime);
+    },
     openAnomalies: () => anomalies.open(),
   };
 }

@@ -25,6 +25,9 @@ const TABLES = `
 
   create table if not exists view_fresh (id integer primary key, time integer not null, cells blob not null);
 
+  -- From this time on, the cube with every dimension has its spend by the minute only. It has one row at most.
+  create table if not exists view_rolled_up (until integer not null);
+
   -- Before its horizon, a grain of spend is gone.
   create table if not exists view_horizons (grain integer primary key, time integer not null);
 

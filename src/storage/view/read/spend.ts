@@ -29,6 +29,8 @@ interface Slot {
 
 interface Plan {
   slots: Slot[];
+  /** The minutes that the cube with every dimension has in no coarser grain yet. */
+  unrolled: number[];
   /** The minutes that are not yet in the layers. */
   fresh: { period: number; cells: Cell[] }[];
   notes: string[];
@@ -89,7 +91,9 @@ export function planSlots(database: Database, { from, to }: Required<Range>, cal
     period: calendar?.around(time).start ?? 0,
     cells,
   }));
-  return { slots, fresh, notes: [...notes] };
+  const rolledUpUntil = database.prepare<[], number>('select until from view_rolled_up').pluck().get();
+  const unrolled = [...timesIn(layerOf(EVERYTHING, MINUTE), rolledUpUntil ?? Infinity, Infinity)];
+  return { slots, unrolled, fresh, notes: [...notes] };
 }
 
 /** The rows of spend that a question is about. */
@@ -122,7 +126,7 @@ interface Source {
 
 /** Reads from the smallest cubes that know `dimensions`. `narrow` adds conditions on keys. */
 export function sourceOf(
-  { database, slots, fresh, filter }: Rows,
+  { database, slots, unrolled, fresh, filter }: Rows,
   dimensions: readonly string[],
   narrow: readonly KeyCondition[] = [],
 ): Source {
@@ -132,6 +136,10 @@ export function sourceOf(
   const places = slots.flatMap(({ grain, time, period, week }, index) => {
     const cube = smallestCube(needed, grain);
     cubes.add(cube.id);
+    if (cube === EVERYTHING && grain > MINUTE) {
+      const minutes = unrolled.filter((minute) => floorTo(minute, grain) === time);
+      return [[layerOf(cube, grain), time, period, cube.id], ...minutes.map((minute) => [layerOf(cube, MINUTE), minute, period, cube.id])];
+    }
     if (week === undefined || !cube.grains.includes(WEEK))
       return [[layerOf(cube, grain), time, period, cube.id]];
     return slots[index - 1]?.week === week ? [] : [[layerOf(cube, WEEK), week, period, cube.id]];

@@ -5,12 +5,12 @@ import { encode } from '../../../core/records/codec.ts';
 import type { LedgerEntry } from '../../../core/records/facts.ts';
 import type { Nanos } from '../../../core/records/money.ts';
 import { floorTo, MINUTE } from '../../../core/records/time.ts';
-import { addTotals, emptyTotals, type Totals, TOTALS_FIELDS } from '../../../core/records/totals.ts';
-import { addValue, type Histogram } from '../../../core/rollup/histogram.ts';
-import { addIncomplete, formatCosts, parseCosts } from '../layout/costs.ts';
-import { CUBES, layerOf, QUARTER } from '../layout/layers.ts';
-import { type Cell, CellSums, readFresh } from '../packs/spend.ts';
+import { addValue } from '../../../core/rollup/histogram.ts';
+import { addIncomplete } from '../layout/costs.ts';
+import { QUARTER } from '../layout/layers.ts';
+import { addToCell, type Cell, emptyCell, readFresh } from '../packs/spend.ts';
 import type { Key, Keys } from './keys.ts';
+import { LayerWriter } from './layers.ts';
 import { fillNewCubes, withAllKeys } from './new-cubes.ts';
 
 /** Fresh spend is held in memory, and every query reads it whole. With this many cells, it is folded each minute. */
@@ -21,114 +21,77 @@ const MAX_FRESH = 100_000;
 const MAX_REPEATS = 3;
 const MAX_PACKS = 200;
 
-interface Fresh {
-  time: number;
-  keys: readonly number[];
-  totals: Totals;
-  costs: Histogram | undefined;
-  isChanged: boolean;
-}
-
-const cellOf = ({ keys, totals, costs }: Fresh): Cell => [keys, Object.values(totals), costs];
-
 /** Adds spend up in memory, writes what changed as packs, and each quarter hour folds it into the layers. */
 export class SpendWriter {
+  readonly layers: LayerWriter;
   readonly #database: Database;
   readonly #keys: Keys;
-  readonly #upsert: Statement<unknown[]>;
   readonly #append: Statement<[number, Buffer]>;
-  readonly #fresh = new Map<number, Map<number, Fresh>>();
-  #changed: Fresh[] = [];
+  /** Both are by minute. */
+  readonly #fresh = new Map<number, Map<number, Cell>>();
+  readonly #changed = new Map<number, Set<Cell>>();
   #size = 0;
-  #newKeys = 0;
   #packs = 0;
   #packedCells = 0;
   #foldedAt = 0;
 
+  /** The caller owns the transaction. */
   constructor(database: Database, keys: Keys) {
-    database.function('merge_costs', (a: string, b: string) => formatCosts(parseCosts(a + b)));
     this.#database = database;
     this.#keys = keys;
-    this.#upsert = database.prepare(`
-      insert into view_spend values (?, ?, ?, ${TOTALS_FIELDS.map(() => '?').join(', ')}, ?)
-      on conflict do update set ${TOTALS_FIELDS.map((field) => `${field} = ${field} + excluded.${field}`).join(', ')},
-        costs = iif(costs = '' or excluded.costs = '', costs || excluded.costs, merge_costs(costs, excluded.costs))`);
     this.#append = database.prepare('insert into view_fresh values (null, ?, ?)');
-    database.transaction(() => {
-      fillNewCubes(database, keys);
-      this.#fold(withAllKeys(database, keys, readFresh(database)));
-    })();
+    this.layers = new LayerWriter(database);
+    fillNewCubes(database, keys);
+    for (const [time, cells] of withAllKeys(database, keys, readFresh(database)))
+      this.#fresh.set(time, new Map(cells.map((cell) => [cell[0].at(-1) as number, cell])));
+    this.#fold();
   }
 
   book({ minute, dimensions, totals }: LedgerEntry): void {
-    addTotals(this.#cell(minute, this.#keys.of(dimensions, minute)).totals, totals);
+    addToCell(this.#cell(minute, this.#keys.of(dimensions, minute)), totals);
   }
 
   /** Counts an ended task in the distribution of costs. A negative weight takes it out again. */
   countTask(end: number, key: Key, cost: Nanos, isIncomplete: boolean, weight: number): void {
-    const costs = (this.#cell(floorTo(end, MINUTE), key).costs ??= new Map());
+    const costs = (this.#cell(floorTo(end, MINUTE), key)[2] ??= new Map());
     addValue(costs, cost, weight);
     if (isIncomplete) addIncomplete(costs, weight);
   }
 
   flush(streamTime: number): void {
+    this.layers.rollUp(streamTime);
     if (floorTo(streamTime, this.#size < MANY_FRESH ? QUARTER : MINUTE) > this.#foldedAt) {
       this.#foldedAt = streamTime;
-      return this.#foldFresh();
+      return this.#fold();
     }
-    if (this.#packedCells > MAX_REPEATS * this.#size || this.#packs > MAX_PACKS + this.#fresh.size) {
-      this.#clearPacks();
-      this.#changed = [...this.#fresh.values()].flatMap((cells) => [...cells.values()]);
+    const mustJoin = this.#packedCells > MAX_REPEATS * this.#size || this.#packs > MAX_PACKS + this.#fresh.size;
+    if (mustJoin) this.#clearPacks();
+    for (const [time, cells] of mustJoin ? this.#fresh : this.#changed) {
+      this.#append.run(time, encode([...cells.values()]));
+      this.#packs++;
+      this.#packedCells += cells.size;
     }
-    const minutes = new Map<number, Cell[]>();
-    for (const fresh of this.#changed) {
-      fresh.isChanged = false;
-      const cell = cellOf(fresh);
-      if (!minutes.get(fresh.time)?.push(cell)) minutes.set(fresh.time, [cell]);
-    }
-    for (const [time, cells] of minutes) this.#append.run(time, encode(cells));
-    this.#packs += minutes.size;
-    this.#packedCells += this.#changed.length;
-    this.#changed = [];
+    this.#changed.clear();
   }
 
-  #cell(time: number, key: Key): Fresh {
-    let fresh = this.#fresh.get(time)?.get(key.id);
-    if (!fresh) {
-      if (this.#size >= MAX_FRESH || this.#newKeys >= MANY_FRESH) this.#foldFresh();
-      if (key.isNew) this.#newKeys++;
-      key.isNew = false;
-      fresh = { time, keys: key.ids, totals: emptyTotals(), costs: undefined, isChanged: false };
-      this.#fresh.set(time, (this.#fresh.get(time) ?? new Map()).set(key.id, fresh));
+  #cell(time: number, { id, ids }: Key): Cell {
+    let cell = this.#fresh.get(time)?.get(id);
+    if (!cell) {
+      if (this.#size >= MAX_FRESH) this.#fold();
+      cell = emptyCell(ids);
+      if (!this.#fresh.get(time)?.set(id, cell)) this.#fresh.set(time, new Map([[id, cell]]));
       this.#size++;
     }
-    if (!fresh.isChanged) this.#changed.push(fresh);
-    fresh.isChanged = true;
-    return fresh;
+    if (!this.#changed.get(time)?.add(cell)) this.#changed.set(time, new Set([cell]));
+    return cell;
   }
 
-  #foldFresh(): void {
-    this.#fold(new Map([...this.#fresh].map(([time, cells]) => [time, [...cells.values()].map(cellOf)])));
-    this.#fresh.clear();
-    this.#changed = [];
-    this.#size = this.#newKeys = 0;
-  }
-
-  #fold(minutes: ReadonlyMap<number, Cell[]>): void {
+  #fold(): void {
     this.#clearPacks();
-    CUBES.forEach((cube, place) => {
-      for (const grain of cube.grains) {
-        const [layer, sums] = [layerOf(cube, grain), new CellSums(place)];
-        for (const [time, cells] of minutes) sums.add(floorTo(time, grain), cells);
-        for (const [time, cells] of sums.byTime) {
-          // In the table's own order, each row lies beside the last.
-          for (const key of Float64Array.from(cells.keys()).sort()) {
-            const [, figures, costs] = cells.get(key) as Cell;
-            this.#upsert.run(layer, time, key, figures, formatCosts(costs));
-          }
-        }
-      }
-    });
+    this.layers.add(this.#fresh);
+    this.#fresh.clear();
+    this.#changed.clear();
+    this.#size = 0;
   }
 
   #clearPacks(): void {
