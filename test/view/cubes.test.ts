@@ -60,6 +60,26 @@ test("a user's own `billing` from format 1 still splits the spend of each model"
   expect(reportsOf(view)).toEqual(expected);
 });
 
+test('the minutes of the present quarter hour count once, before and after they are rolled up', () => {
+  const view = createView();
+  const write = (n, end, now) => view.write(task(`k${n}`, end, { customer: 'c' }, 1e9, { model: 'm' }), now);
+  const rolledUp = view.database.prepare('select total(modelCost) from view_spend where layer = 40').pluck();
+  const costs = () =>
+    [{}, { from: T0 - 5 * MINUTE, to: T0 + 40 * MINUTE }, { from: T0 + 3 * MINUTE }].map((range) => {
+      const [row] = view.ask('report', { by: ['customer', 'model'], ...range }).groups;
+      return row?.cost_usd;
+    });
+  write(1, T0 + MINUTE, T0 + 2 * MINUTE);
+  expect([rolledUp.get(), ...costs()]).toEqual([0, 1, 1, undefined]);
+  write(2, T0 + 16 * MINUTE, T0 + 17 * MINUTE);
+  expect([rolledUp.get(), ...costs()]).toEqual([1e9, 2, 2, 1]);
+  write(3, T0 + 4 * MINUTE, T0 + 31 * MINUTE);
+  expect([rolledUp.get(), ...costs()]).toEqual([3e9, 3, 3, 2]);
+  write(4, T0 + 46 * MINUTE, T0 + 47 * MINUTE);
+  createViewWriter(view.database, view.config);
+  expect([rolledUp.get(), ...costs()]).toEqual([4e9, 4, 3, 3]);
+});
+
 test('stored histograms add up in the order of their buckets, whatever their signs and fractions', () => {
   const texts = ['930:2,-1397:1,-9999:1.5,7:0.1,', '930:-2,12:12,7:2e-1,-9999:1,8:0.3,8:-0.30000001,'];
   // prettier-ignore

@@ -1,8 +1,13 @@
 // Nearly every span repeats the dimensions of an earlier one. As one object, they are compared and packed at once.
-import type { Dimensions } from './dimensions.ts';
+import { CALL_DIMENSIONS, type Dimensions } from './dimensions.ts';
 
 /** Past this many, each new one takes the place of one that has not been used lately. */
 export const MAX_SHARED = 40_000;
+/**
+ * Each time that a call comes back to dimensions which were evicted, the limit grows by a step. So many customers get
+ * room, and a flood of values that never repeat does not.
+ */
+const GROWTH = { step: 32, limit: 160_000 };
 
 const NODE = Symbol('node');
 
@@ -34,12 +39,27 @@ export const NO_DIMENSIONS: Dimensions = new Node(undefined, '', '').dimensions;
 const nodeOf = (dimensions: Dimensions): Node | undefined => (dimensions as { [NODE]?: Node })[NODE];
 
 const nodes: Node[] = [];
-let hand = 0;
+let [hand, capacity] = [0, MAX_SHARED];
+
+/** Hashes of the dimensions of calls that were evicted. A later one may take the place of an earlier. */
+const evictedCalls = new Int32Array(2 ** 17);
+
+function hashOfCall({ name, dimensions }: Node): number | undefined {
+  if (!CALL_DIMENSIONS.includes(name)) return undefined;
+  let hash = 0;
+  for (const value of Object.values(dimensions) as string[])
+    for (let at = 0; at < value.length; at++) hash = Math.imul(hash ^ value.charCodeAt(at), 0x01000193) + 1;
+  return hash >>> 2;
+}
 
 /** Evicts by the clock algorithm. An evicted node's dimensions stay valid; equal ones are then another object. */
 function admit(node: Node): void {
-  if (nodes.length < MAX_SHARED) return void nodes.push(node);
-  for (; ; hand = (hand + 1) % MAX_SHARED) {
+  if (nodes.length === capacity && capacity < GROWTH.limit) {
+    const hash = hashOfCall(node);
+    if (hash && evictedCalls[hash % evictedCalls.length] === hash) capacity += GROWTH.step;
+  }
+  if (nodes.length < capacity) return void nodes.push(node);
+  for (; ; hand = (hand + 1) % capacity) {
     const old = nodes[hand] as Node;
     if (!old.isUsed) break;
     old.isUsed = false;
@@ -48,8 +68,10 @@ function admit(node: Node): void {
   const { parent, value } = evicted;
   if (parent?.firstChild === evicted) parent.firstChild = undefined;
   else if (parent?.children?.get(value) === evicted) parent.children.delete(value);
+  const hash = hashOfCall(evicted);
+  if (hash) evictedCalls[hash % evictedCalls.length] = hash;
   nodes[hand] = node;
-  hand = (hand + 1) % MAX_SHARED;
+  hand = (hand + 1) % capacity;
 }
 
 /** `dimensions` with one value more, or changed. The same arguments mostly give the same object. */

@@ -43,6 +43,15 @@ test('shared dimensions are those of a plain copy, and those in use outlast a fl
   ]);
 });
 
+test('there is room for more shared dimensions once calls come back to those that were evicted', () => {
+  const round = () =>
+    Array.from({ length: MAX_SHARED }, (_, n) => withValue(withValue(NO_DIMENSIONS, 'customer', `c${n}`), 'model', 'm'));
+  round();
+  round();
+  const [before, after] = [round(), round()];
+  expect(after.filter((dimensions, n) => dimensions !== before[n]).length).toBe(0);
+});
+
 test('a result that is kept with dimensions is that of the function which asks', () => {
   const shared = withValue(NO_DIMENSIONS, 'agent', 'a');
   const [first, second] = [1, 2].map((n) => cachedByDimensions('budgets', ({ agent }) => [agent, n]));

@@ -56,7 +56,7 @@ export function readFresh(database: Database, from = -Infinity, to = Infinity): 
   return new Map([...minutes].sort(([a], [b]) => a - b).map(([time, cells]) => [time, [...cells.values()]]));
 }
 
-/** Adds cells up by time and by their key in one cube. It changes none that it is given. */
+/** Adds cells up by time and by their key in one cube. */
 export class CellSums {
   readonly byTime = new Map<number, Map<number, Cell>>();
   readonly #cube: number;
@@ -66,14 +66,16 @@ export class CellSums {
     this.#cube = cube;
   }
 
-  add(time: number, cells: Iterable<Cell>): void {
+  /** With `mayChange`, it adds to the cells that it is given, and not to copies. */
+  add(time: number, cells: Iterable<Cell>, mayChange = false): void {
     let byKey = this.byTime.get(time);
     if (!byKey) this.byTime.set(time, (byKey = new Map()));
-    for (const [keys, sums, costs] of cells) {
+    for (const next of cells) {
+      const [keys, sums, costs] = next;
       const key = keys[this.#cube] as number;
       const cell = byKey.get(key);
       if (!cell) {
-        byKey.set(key, [keys, sums.slice(), costs && new Map(costs)]);
+        byKey.set(key, mayChange ? next : [keys, sums.slice(), costs && new Map(costs)]);
         continue;
       }
       const into = cell[1];

@@ -54,6 +54,7 @@ export class LayerWriter {
     this.rollUp(endOf(minutes));
   }
 
+  /** It changes the cells. */
   add(minutes: CellsByTime): void {
     CUBES.forEach((cube, place) => {
       let finer = minutes;
@@ -61,8 +62,10 @@ export class LayerWriter {
         const isEverything = cube === EVERYTHING;
         if (!isEverything || grain !== MINUTE) {
           const sums = new CellSums(place);
+          // Cells that have been written are of no more use. The cube with every dimension is the last.
+          const mayChange = isEverything || finer !== minutes;
           for (const [time, cells] of finer)
-            if (!isEverything || time < this.#rolledUpUntil) sums.add(floorTo(time, grain), cells.values());
+            if (!isEverything || time < this.#rolledUpUntil) sums.add(floorTo(time, grain), cells.values(), mayChange);
           finer = sums.byTime;
         }
         this.#write(cube, grain, finer);

@@ -15,7 +15,7 @@ export class RunningWriter {
   readonly #database: Database;
   readonly #append: Statement<[Buffer]>;
   /** The latest progress of each task since the last flush; undefined for one that is over. */
-  readonly #pending = new Map<string, TaskProgress | undefined>();
+  #pending = new Map<string, TaskProgress | undefined>();
   #changesLeft = 0;
   #rewrittenAt = 0;
 
@@ -44,6 +44,6 @@ export class RunningWriter {
     for (const [key, task] of this.#pending) changes.push(task ? packTask(task) : key);
     this.#append.run(encode(changes));
     this.#changesLeft -= changes.length;
-    this.#pending.clear();
+    this.#pending = new Map();
   }
 }

@@ -28,8 +28,8 @@ export class SpendWriter {
   readonly #keys: Keys;
   readonly #append: Statement<[number, Buffer]>;
   /** Both are by minute. */
-  readonly #fresh = new Map<number, Map<number, Cell>>();
-  readonly #changed = new Map<number, Set<Cell>>();
+  #fresh = new Map<number, Map<number, Cell>>();
+  #changed = new Map<number, Set<Cell>>();
   #size = 0;
   #packs = 0;
   #packedCells = 0;
@@ -71,7 +71,7 @@ export class SpendWriter {
       this.#packs++;
       this.#packedCells += cells.size;
     }
-    this.#changed.clear();
+    this.#changed = new Map();
   }
 
   #cell(time: number, { id, ids }: Key): Cell {
@@ -89,8 +89,8 @@ export class SpendWriter {
   #fold(): void {
     this.#clearPacks();
     this.layers.add(this.#fresh);
-    this.#fresh.clear();
-    this.#changed.clear();
+    this.#fresh = new Map();
+    this.#changed = new Map();
     this.#size = 0;
   }
 

@@ -35,7 +35,7 @@ export class TaskWriter {
   readonly quantities: QuantityWriter;
   readonly #keys: Keys;
   readonly #spend: SpendWriter;
-  readonly #pending = new Map<string, PackedTask>();
+  #pending = new Map<string, PackedTask>();
   /** The start of each task whose earlier revision is still in a pack. */
   readonly #revised = new Map<string, number>();
   /** New prices for tasks that are still in a pack. */
@@ -122,7 +122,8 @@ export class TaskWriter {
       const hour = floorTo(task[END], HOUR);
       if (!hours.get(hour)?.push(task)) hours.set(hour, [task]);
     }
-    this.#pending.clear();
+    // A cleared map keeps its entries alive until a full garbage collection.
+    this.#pending = new Map();
     for (const [hour, tasks] of hours) {
       const small = tasks.length < SMALL_PACK ? this.#small.all(hour, hour + HOUR) : [];
       for (const id of small.length >= MAX_SMALL_PACKS ? small : []) {
