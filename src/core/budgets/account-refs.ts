@@ -43,7 +43,10 @@ export function compileAccountGroups(budgets: readonly Budget[]): (dimensions: D
   const names = [...new Set([...named, 'environment', 'service'])];
   const definitions = JSON.stringify(budgets.map(({ name, settings: { by, where } }) => [name, by, where]));
   const version = createHash('sha256').update(definitions).digest('base64').slice(0, 8);
-  const known = new LRUCache<string, AccountGroup>({ maxSize: MAX_CACHED, sizeCalculation: ({ refs }) => 1 + refs.length });
+  const known = new LRUCache<string, AccountGroup>({
+    maxSize: MAX_CACHED,
+    sizeCalculation: ({ refs }) => 1 + refs.length,
+  });
   return cachedByDimensions('budgets', (dimensions) => {
     const id = version + keyOf(dimensions, names);
     let group = known.get(id);

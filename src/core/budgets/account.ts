@@ -123,8 +123,7 @@ export function enterPeriod(
   account.review = 'due';
   account.used = addInto(noUsage(), period.end === Infinity ? account.total : account.carried);
   const { recounted } = account;
-  if (recounted && isSamePeriod(recounted.period, period))
-    addInto(account.used, recounted.usage);
+  if (recounted && isSamePeriod(recounted.period, period)) addInto(account.used, recounted.usage);
   if (period.end === Infinity) return;
   for (const [time, usage] of [...(table.get(key) ?? []), ...account.minutes])
     if (isWithin(period, time)) addInto(account.used, usage);

@@ -414,7 +414,8 @@ export class Accounts {
   #deferReview(key: string, account: Account): boolean {
     const { firing, used, reserved } = account;
     const budget = this.#budgets.get(account.budget);
-    if (budget?.watch.action !== 'none' || account.review === 'due' || firing.level || firing.pace) return false;
+    if (budget?.watch.action !== 'none' || account.review === 'due' || firing.level || firing.pace)
+      return false;
     const lowest = Math.min(100, budget.levels.at(-1)?.percent ?? 100) / 100;
     if (used.cost + reserved >= (lowest * limitOf(account, budget)) / 2) return false;
     if (account.review === 'done')

@@ -111,8 +111,7 @@ export function createBudgetOperator(
         const bookings = bookingsOf(record, groupOf);
         if (bookings) send(SHARD_KEY, { bookings });
       } else if (record.kind === 'repriced') {
-        const corrections =
-          record.fact.kind === 'ledger' && bookingsOf(record.fact, groupOf);
+        const corrections = record.fact.kind === 'ledger' && bookingsOf(record.fact, groupOf);
         if (corrections) send(SHARD_KEY, { corrections });
       } else if (record.kind !== 'observation') send(SHARD_KEY, { records: [record] });
       else if (record.check === 'clock_skew' && record.subject[1] === 'behind')

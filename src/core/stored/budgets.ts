@@ -55,7 +55,10 @@ export const ENVIRONMENTS = storedTable('budgets.environments', z.array(text));
 export const COMPLETE_BUDGETS = storedTable('budgets.complete', text);
 
 /** How many accounts got spend in one second of stream time. */
-export const BOOKING_RATE = storedTable('budgets.booking_rate', z.strictObject({ second: number, count: number }));
+export const BOOKING_RATE = storedTable(
+  'budgets.booking_rate',
+  z.strictObject({ second: number, count: number }),
+);
 
 export const COUNTS = storedTable('budgets.counts', number);
 

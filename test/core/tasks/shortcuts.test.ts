@@ -45,7 +45,9 @@ test('shared dimensions are those of a plain copy, and those in use outlast a fl
 
 test('there is room for more shared dimensions once calls come back to those that were evicted', () => {
   const round = () =>
-    Array.from({ length: MAX_SHARED }, (_, n) => withValue(withValue(NO_DIMENSIONS, 'customer', `c${n}`), 'model', 'm'));
+    Array.from({ length: MAX_SHARED }, (_, n) =>
+      withValue(withValue(NO_DIMENSIONS, 'customer', `c${n}`), 'model', 'm'),
+    );
   round();
   round();
   const [before, after] = [round(), round()];

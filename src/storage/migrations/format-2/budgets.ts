@@ -113,8 +113,14 @@ export const budgets: Migration = {
     const booking = { targets, service: '', spend: bucketsOf(minutes), hasCost: true };
     // A target has only one stop, so the stops follow with no spend.
     const noSpend = (): UsageByTime => new Map([...minutes.keys()].map((minute) => [minute, noUsage()]));
-    const ofStops = stops.map((stop) => ({ ...booking, targets: [{ key, budget, scope, stop }], spend: noSpend() }));
-    const message: BudgetMessage = { bookings: new Map([booking, ...ofStops].map((one) => [JSON.stringify(one.targets), one])) };
+    const ofStops = stops.map((stop) => ({
+      ...booking,
+      targets: [{ key, budget, scope, stop }],
+      spend: noSpend(),
+    }));
+    const message: BudgetMessage = {
+      bookings: new Map([booking, ...ofStops].map((one) => [JSON.stringify(one.targets), one])),
+    };
     return [{ ...envelope, message }];
   },
 };

@@ -138,7 +138,10 @@ export function sourceOf(
     cubes.add(cube.id);
     if (cube === EVERYTHING && grain > MINUTE) {
       const minutes = unrolled.filter((minute) => floorTo(minute, grain) === time);
-      return [[layerOf(cube, grain), time, period, cube.id], ...minutes.map((minute) => [layerOf(cube, MINUTE), minute, period, cube.id])];
+      return [
+        [layerOf(cube, grain), time, period, cube.id],
+        ...minutes.map((minute) => [layerOf(cube, MINUTE), minute, period, cube.id]),
+      ];
     }
     if (week === undefined || !cube.grains.includes(WEEK))
       return [[layerOf(cube, grain), time, period, cube.id]];

@@ -34,8 +34,11 @@ export class Keys {
   readonly #touch: Statement<[number, number]>;
 
   constructor(database: Database) {
-    this.#select = database.prepare<[number, number, string], [number, number]>(
-      'select id, last_day from view_keys indexed by view_keys_by_hash where hash = ? and cube = ? and dimensions = ?').raw();
+    this.#select = database
+      .prepare<[number, number, string], [number, number]>(
+        'select id, last_day from view_keys indexed by view_keys_by_hash where hash = ? and cube = ? and dimensions = ?',
+      )
+      .raw();
     this.#insert = database.prepare('insert into view_keys values (null, ?, ?, ?, ?, ?, ?)');
     this.#touch = database.prepare('update view_keys set last_day = ? where id = ?');
   }
@@ -76,7 +79,10 @@ export class Keys {
     }
     const known = this.#keys.get(hash);
     if (known?.cube === cube && known.size === size && isPartOf(known.dimensions, all)) return known;
-    const dimensions = pick(all, Object.keys(all).filter((name) => isIn(cube, name)));
+    const dimensions = pick(
+      all,
+      Object.keys(all).filter((name) => isIn(cube, name)),
+    );
     const key = { cube, dimensions, size, id: 0, lastDay: 0, ids: NO_IDS };
     this.#keys.set(hash, key);
     return key;

@@ -65,7 +65,8 @@ export class LayerWriter {
           // Cells that have been written are of no more use. The cube with every dimension is the last.
           const mayChange = isEverything || finer !== minutes;
           for (const [time, cells] of finer)
-            if (!isEverything || time < this.#rolledUpUntil) sums.add(floorTo(time, grain), cells.values(), mayChange);
+            if (!isEverything || time < this.#rolledUpUntil)
+              sums.add(floorTo(time, grain), cells.values(), mayChange);
           finer = sums.byTime;
         }
         this.#write(cube, grain, finer);
@@ -78,13 +79,16 @@ export class LayerWriter {
     const [from, to] = [this.#rolledUpUntil, floorTo(time, QUARTER)];
     if (to <= from) return;
     if (this.#sumQuarters.run(from, to).changes > 0)
-      for (const grain of [HOUR, DAY]) this.#addQuarters.run({ layer: layerOf(EVERYTHING, grain), grain, from, to });
+      for (const grain of [HOUR, DAY])
+        this.#addQuarters.run({ layer: layerOf(EVERYTHING, grain), grain, from, to });
     this.#rolledUpUntil = to;
     this.#setRolledUp();
   }
 
   #setRolledUp(): void {
-    this.#database.prepare('replace into view_rolled_up (rowid, until) values (1, ?)').run(this.#rolledUpUntil);
+    this.#database
+      .prepare('replace into view_rolled_up (rowid, until) values (1, ?)')
+      .run(this.#rolledUpUntil);
   }
 
   #write(cube: Cube, grain: number, byTime: CellsByTime): void {

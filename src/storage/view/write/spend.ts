@@ -64,7 +64,8 @@ export class SpendWriter {
       this.#foldedAt = streamTime;
       return this.#fold();
     }
-    const mustJoin = this.#packedCells > MAX_REPEATS * this.#size || this.#packs > MAX_PACKS + this.#fresh.size;
+    const mustJoin =
+      this.#packedCells > MAX_REPEATS * this.#size || this.#packs > MAX_PACKS + this.#fresh.size;
     if (mustJoin) this.#clearPacks();
     for (const [time, cells] of mustJoin ? this.#fresh : this.#changed) {
       this.#append.run(time, encode([...cells.values()]));
