@@ -7,10 +7,18 @@ import pytest
 from conftest import asker, async_asker, eventually, free_port, repeat, stop_of
 
 from burnline import Caps, Guard, GuardStop, Heavy, Reserve, Spent
+from burnline._verdicts import VerdictTable
 
 
 def verdict(action, trial=False, **scope):
     return {"scope": scope, "action": action, "reasons": ["Paused by ops."], "trial": trial}
+
+
+def test_a_verdict_for_work_with_no_environment_lets_other_work_go_on():
+    free = {"action": "none", "reasons": []}
+    table = VerdictTable([{**verdict("kill", customer="acme"), "with_environment": free}])
+    assert table.look_up({"customer": "acme"}).action == "kill"
+    assert table.look_up({"customer": "acme", "environment": "production"}) is None
 
 
 @pytest.mark.parametrize(

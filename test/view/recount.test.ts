@@ -131,13 +131,32 @@ test('the second round takes back what the first added too much, and a poorer vi
   expect(service.spent()).toEqual(sendAll(startWith(MONTHLY)).spent());
 });
 
-test('a budget that was always there takes no recount from a view that lags behind a correction', async () => {
+const DAILY = { by: ['agent'], period: 'day' };
+
+async function recounted(history) {
+  const service = sendAll(startWith({ by: ['customer'] }), history).reload(DAILY);
+  await service.recount({ id: 'a' });
+  await service.recount({ id: 'a', before: service.view.now, isFinal: true });
+  return service;
+}
+
+test.each([
+  ['was always there', async () => startWith(DAILY)],
+  ['has been recounted', () => recounted([task({ start: T0 - 10 * MINUTE, agent: 'other' })])],
+  ['has been recounted from no spend', () => recounted([task({ start: T0 - 3 * DAY })])],
+])('a budget that %s takes no recount from a view that lags behind a correction', async (_, start) => {
   const [call, root] = task({ start: T0, steps: [modelCall()] });
-  const service = startWith({ by: ['agent'], period: 'day' }).send([call]);
+  const service = (await start()).send([call]);
   const items = [];
   await service.recount({ id: 'of-a-new-instance' }, (some) => items.push(...some));
   const corrected = service.send([root]).spent();
-  expect([items.length, corrected.length]).toEqual([1, 1]);
+  expect([items.length, corrected.length > 0]).toEqual([1, true]);
   service.give(items);
   expect(service.spent()).toEqual(corrected);
+});
+
+test('a budget that has been recounted is recounted again after it was absent', async () => {
+  const service = (await recounted(HISTORY.slice(0, 4))).reload();
+  await sendAll(service, HISTORY.slice(4)).reload(DAILY).recount({ id: 'b' });
+  expect(service.spent()).toEqual(sendAll(startWith(DAILY)).spent());
 });

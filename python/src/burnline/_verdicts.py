@@ -39,6 +39,8 @@ class VerdictTable:
         if "run" not in keys and "task_id" in keys:
             keys = {**keys, "run": keys["task_id"]}
         found = [rows.get(tuple(map(keys.get, names))) for names, rows in self._by_names.copy().items()]
+        if "environment" in keys:
+            found = [verdict and verdict.get("with_environment", verdict) for verdict in found]
         for action in STRONGEST_FIRST:
             if winners := [verdict for verdict in found if verdict and verdict["action"] == action]:
                 reasons = sorted({reason for verdict in winners for reason in verdict["reasons"]})

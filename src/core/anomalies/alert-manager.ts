@@ -149,6 +149,10 @@ export class AlertManager {
     const stop: Stop = {
       signal: { rule, subject, isBudget: about === 'budget' },
       scopes: stoppedBy(firing),
+      // A limit of 0 bars its key in every environment.
+      ...(about === 'budget' &&
+        firing.scope.environment === undefined &&
+        firing.budget?.limit_usd !== 0 && { lacksEnvironment: true }),
       action,
       mode,
       reason: reason ?? `${summary} (As of ${time}.)`,

@@ -20,6 +20,7 @@ interface ShadowVerdict {
   subject: string;
   action: Action;
   spent: Nanos | undefined;
+  lacksEnvironment?: true | undefined;
   from: number;
   to: number;
 }
@@ -52,7 +53,7 @@ export class ShadowVerdicts {
   /** Stream time can lag behind the spans, and a stop cannot come before the `onset` of its cause. */
   begin(
     scope: Scope,
-    { holder, rule, subject, action, spent }: Omit<ShadowVerdict, 'from' | 'to'>,
+    { holder, rule, subject, action, spent, lacksEnvironment }: Omit<ShadowVerdict, 'from' | 'to'>,
     onset = 0,
   ): void {
     const key = scopeKey(scope);
@@ -62,7 +63,7 @@ export class ShadowVerdicts {
     if (standing?.action === action) return;
     this.end(scope, holder);
     const from = Math.max(onset, this.#evaluation.now);
-    const shadow = { holder, rule, subject, action, spent, from, to: Infinity };
+    const shadow = { holder, rule, subject, action, spent, lacksEnvironment, from, to: Infinity };
     this.#save(key, [...(this.#byScope.get(key) ?? []), shadow].slice(-MAX_PER_SCOPE));
     const [names, shapes] = [namesOf(scope), this.#shapes.get('') ?? []];
     if (!shapes.some((shape) => shape.join() === names.join())) this.#shapes.put('', [...shapes, names]);
@@ -91,7 +92,8 @@ export class ShadowVerdicts {
       const scope = pick(asked, names);
       if (Object.keys(scope).length < names.length) continue;
       for (const shadow of this.#byScope.get(scopeKey(scope)) ?? []) {
-        const { rule, subject, action } = shadow;
+        const { rule, subject, action, lacksEnvironment } = shadow;
+        if (lacksEnvironment && task.scope.environment !== undefined) continue;
         const saved = savedBy(shadow, task);
         if (saved === undefined || saved <= (byRule.get(rule)?.stop.saved ?? -1)) continue;
         const time = Math.max(shadow.from, Math.floor(task.start));

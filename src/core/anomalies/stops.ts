@@ -5,13 +5,15 @@ import type { Nanos } from '../records/money.ts';
 import { STOPS } from '../stored/anomalies.ts';
 import type { ShadowVerdicts } from './shadows.ts';
 import type { Evaluation } from './evaluation.ts';
-import { STRENGTH } from './verdict-table.ts';
+import { STRENGTH, strongest } from './verdict-table.ts';
 import type { Verdicts } from './verdicts.ts';
 
 /** The action that one signal asks for, and the scopes that it stops. */
 export interface Stop {
   signal: { rule: string; subject: string; isBudget: boolean };
   scopes: readonly Scope[];
+  /** It is for a key with no environment, so work that names one goes on. */
+  lacksEnvironment?: true | undefined;
   action: Action;
   mode: Mode;
   reason: string;
@@ -75,12 +77,19 @@ export class Stops {
         this.#verdicts.demand(stopKey, scope, {
           action: stop.action,
           reasons: [stop.reason],
+          ...(stop.lacksEnvironment && { with_environment: strongest([]) }),
           ...(stop.breaker === 'trial' && { trial: true }),
         });
       else
         this.#shadows.begin(
           scope,
-          { holder: stopKey, ...stop.signal, action: stop.action, spent: stop.spent },
+          {
+            holder: stopKey,
+            ...stop.signal,
+            action: stop.action,
+            spent: stop.spent,
+            lacksEnvironment: stop.lacksEnvironment,
+          },
           stop.onset,
         );
     }

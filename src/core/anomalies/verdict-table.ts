@@ -45,10 +45,10 @@ export class VerdictTable {
   lookup(given: Dimensions): Verdict {
     // Tasks that name no run are one run if they share a task id.
     const asked = given.run === undefined && given.task_id ? { ...given, run: given.task_id } : given;
-    const matches: ScopedVerdict[] = [];
+    const matches: Verdict[] = [];
     for (const { names, verdicts } of this.#shapes.values()) {
       const verdict = verdicts.get(keyOf(asked, names));
-      if (verdict) matches.push(verdict);
+      if (verdict) matches.push((asked.environment !== undefined && verdict.with_environment) || verdict);
     }
     return strongest(matches);
   }

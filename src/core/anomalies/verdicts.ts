@@ -18,6 +18,15 @@ interface ScopeVerdict {
   revision: number;
 }
 
+function combine(demands: readonly Verdict[]): Verdict {
+  const verdict = strongest(demands);
+  if (!demands.some((demand) => demand.with_environment)) return verdict;
+  return {
+    ...verdict,
+    with_environment: strongest(demands.map((demand) => demand.with_environment ?? demand)),
+  };
+}
+
 /** The verdict on each scope: the strongest that any stop or pause asks for. */
 export class Verdicts {
   readonly #evaluation: Evaluation;
@@ -60,7 +69,7 @@ export class Verdicts {
     for (const key of [...this.#changed].sort()) {
       const verdict = this.#byScope.get(key);
       if (!verdict) continue;
-      const next = strongest([...verdict.demands.values()]);
+      const next = combine([...verdict.demands.values()]);
       this.#evaluation.setTimer('verdict', key, next.action === 'none' ? now + RECOVERY_TIME : Infinity);
       if (JSON.stringify(next) === JSON.stringify(verdict.published)) continue;
       const revision = verdict.revision + 1;

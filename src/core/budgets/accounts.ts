@@ -35,7 +35,7 @@ import { type Clocks, describeRecovery, isNearlyUsedUp, judge, stateOf } from '.
 import { addStop, currentStops, isEnforceable, isKeyOf } from './key-scope.ts';
 import { findTerms } from './limits.ts';
 import type { Booking, MovedAccount } from './message.ts';
-import { catchUp, definitionOf, isNeedless } from './recount.ts';
+import { admitRecount, catchUp, definitionOf } from './recount.ts';
 import { accountKey, OPERATOR, rowKey } from './row-keys.ts';
 import { BudgetSignals, SIGNAL_KINDS } from './signals.ts';
 import { NO_BUDGET_USAGE } from './usage.ts';
@@ -170,11 +170,12 @@ export class Accounts {
     const { budget: name, definition, period, isExact, rows } = given;
     const { store, wall } = this.#context;
     const budget = this.#budgets.get(name);
-    if (!budget || definitionOf(budget) !== definition || isNeedless(given, this.#context)) return;
+    if (!budget || definitionOf(budget) !== definition) return;
     // With a sender's clock behind, accounts and the view put its spend in different minutes, so the recount must cover
     // all minutes.
     const hasLags = store.keys(CLOCK_LAGS).length > 0;
     const recount = hasLags ? { ...given, before: Infinity, isFinal: false } : given;
+    if (!admitRecount(recount, store)) return;
     for (const { scope, stops, usage } of rows) {
       const key = accountKey(name, scope);
       const own = budget.periodAt(wall, findTerms(store, budget, scope, wall)?.periodStart);

@@ -1,7 +1,8 @@
 // A budget that is new or has changed catches up with the spend that a view has stored.
 import type { Context } from '../engine/operator.ts';
+import type { Store } from '../engine/store.ts';
 import type { BudgetUsage, Recount } from '../records/budget-usage.ts';
-import { COMPLETE_BUDGETS } from '../stored/budgets.ts';
+import { COMPLETE_BUDGETS, RECOUNTED_BUDGETS } from '../stored/budgets.ts';
 import { type Account, isSamePeriod } from './account.ts';
 import type { Budget } from './budget.ts';
 import { rowKey } from './row-keys.ts';
@@ -18,18 +19,26 @@ export function trackCompleteBudgets(
   budgets: ReadonlyMap<string, Budget>,
   { store, now }: Context<unknown>,
 ): void {
-  const table = store.table(COMPLETE_BUDGETS);
   const present = new Map([...budgets].map(([name, budget]) => [completeKey(name), definitionOf(budget)]));
-  for (const key of store.keys(COMPLETE_BUDGETS)) if (table.get(key) !== present.get(key)) table.delete(key);
-  if (now === 0) for (const [key, definition] of present) table.put(key, definition);
+  for (const table of [COMPLETE_BUDGETS, RECOUNTED_BUDGETS])
+    for (const key of store.keys(table))
+      if (store.table(table).get(key) !== present.get(key)) store.table(table).delete(key);
+  if (now === 0) for (const [key, definition] of present) store.table(COMPLETE_BUDGETS).put(key, definition);
 }
 
 /**
- * An instance with a new folder recounts every budget. A complete budget must not take that, since the view can
- * still hold spend that the account has seen corrected. A recount for a key's own period has no id, and is taken.
+ * Says whether to take a recount, and records a second round. An instance with a new folder recounts every budget, and
+ * its view can still hold spend that an account has seen corrected. So a budget that was always there takes no recount,
+ * and one that has had a second round takes only second rounds, which leave recent spend out. A recount for a key's own
+ * period has no id, and is always taken.
  */
-export const isNeedless = ({ budget, definition, id }: Recount, { store }: Context<unknown>): boolean =>
-  id !== '' && store.table(COMPLETE_BUDGETS).get(completeKey(budget)) === definition;
+export function admitRecount({ budget, definition, id, isFinal }: Recount, store: Store): boolean {
+  if (id === '') return true;
+  const [key, recounted] = [completeKey(budget), store.table(RECOUNTED_BUDGETS)];
+  if (store.table(COMPLETE_BUDGETS).get(key) === definition) return false;
+  if (isFinal) recounted.put(key, definition);
+  return isFinal || recounted.get(key) !== definition;
+}
 
 /**
  * Adds the difference between the view's spend and the account's. Its time within the period is unknown, so it enters

@@ -111,18 +111,25 @@ export const anomalyEvent = z.object({
   }),
 });
 
+const verdict = z.object({
+  action: action.describe('`none` lifts the verdict on this scope.'),
+  reasons: z.array(z.string()),
+  trial: z
+    .literal(true)
+    .optional()
+    .describe('A breaker is waiting for its trial tasks. Running tasks should still start sub-agents.'),
+});
+
+export const withEnvironment = verdict
+  .optional()
+  .describe(
+    'The verdict for work that names an environment, if a budget stops only the work that names none.',
+  );
+
 export const verdictEvent = z.object({
   ...envelope,
   type: z.literal('burnline.verdict.changed'),
-  data: z.object({
-    scope: texts,
-    action: action.describe('`none` lifts the verdict on this scope.'),
-    reasons: z.array(z.string()),
-    trial: z
-      .literal(true)
-      .optional()
-      .describe('A breaker is waiting for its trial tasks. Running tasks should still start sub-agents.'),
-  }),
+  data: z.object({ scope: texts, ...verdict.shape, with_environment: withEnvironment }),
 });
 
 export const levelOf = (level: Severity): number => SEVERITIES.indexOf(level);

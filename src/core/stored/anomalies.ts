@@ -142,6 +142,7 @@ export const STOPS = storedTable(
   z.strictObject({
     signal: z.strictObject({ rule: text, subject: text, isBudget: z.boolean() }),
     scopes: z.array(scope).readonly(),
+    lacksEnvironment: z.literal(true).optional(),
     action,
     mode,
     reason: text,
@@ -173,7 +174,8 @@ export const PAUSES = storedTable('pauses', intervention);
 export const SILENCES = storedTable('silences', intervention);
 export const SILENCED_SCOPES = storedTable('silences.scopes', z.map(text, scope));
 
-const verdict = z.strictObject({ action, reasons: z.array(text), trial: z.literal(true).optional() });
+const plainVerdict = z.strictObject({ action, reasons: z.array(text), trial: z.literal(true).optional() });
+const verdict = plainVerdict.extend({ with_environment: plainVerdict.optional() });
 
 /** By scope. */
 export const VERDICTS = storedTable(
@@ -192,6 +194,7 @@ export const SHADOWS = storedTable(
       subject: text,
       action,
       spent: maybe(number),
+      lacksEnvironment: z.literal(true).optional(),
       from: number,
       to: number,
     }),

@@ -54,6 +54,9 @@ export const ENVIRONMENTS = storedTable('budgets.environments', z.array(text));
 /** The definition of each budget that has counted all spend since the first input. */
 export const COMPLETE_BUDGETS = storedTable('budgets.complete', text);
 
+/** The definition of each budget that has had the second round of a recount. */
+export const RECOUNTED_BUDGETS = storedTable('budgets.recounted', text);
+
 /** How many accounts got spend in one second of stream time. */
 export const BOOKING_RATE = storedTable(
   'budgets.booking_rate',

@@ -32,6 +32,8 @@ export async function recount(
       isExact,
       isFinal,
     } as const;
+    // Even with no rows, the core must learn of a second round.
+    if (rows.length === 0 && isFinal) await host.submit([{ ...common, rows }]);
     while (rows.length > 0) {
       signal.throwIfAborted();
       const some = rows.splice(0, ROWS_AT_ONCE);

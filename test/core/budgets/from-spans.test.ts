@@ -2,6 +2,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseConfig } from '../../../src/config/load.ts';
+import { VerdictTable } from '../../../src/core/anomalies/verdict-table.ts';
 import { MINUTE } from '../../../src/core/records/time.ts';
 import { replay } from '../../../src/hosts/replay/index.ts';
 import { Timeline } from '../../../src/hosts/replay/inputs.ts';
@@ -36,6 +37,23 @@ test('a redelivered span never counts twice toward a stop', () => {
     }),
     { seed: 1, numRuns: 10 },
   );
+});
+
+test('a key with no environment stops only the work that names none, unless its limit is 0', () => {
+  const budget = { by: ['customer'], period: 'month', limit_usd: 1, overrides: { barred: 0 } };
+  const spans = [
+    ...taskOf(0, 5),
+    ...taskOf(1, 1, { customer: 'barred' }),
+    ...taskOf(2, 1, { environment: 'production' }),
+    ...taskOf(3, 2),
+  ];
+  const enforced = only(run(spans, { budgets: { b: { ...budget, mode: 'enforce' } } }), 'verdict');
+  const verdicts = new VerdictTable(enforced.map(({ event }) => event.data));
+  const actions = ['acme', 'barred'].flatMap((customer) =>
+    [undefined, 'production'].map((environment) => verdicts.lookup({ customer, environment }).action),
+  );
+  expect(actions).toEqual(['stop_spawning', 'none', 'stop_spawning', 'stop_spawning']);
+  expect(only(run(spans, { budgets: { b: budget } }), 'shadow_stop')).toMatchObject([{ saved: 0.5e9 }]);
 });
 
 test('a cap in shadow says which task it would have stopped, and what that would have saved', () => {

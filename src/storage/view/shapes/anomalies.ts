@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { action, anomalyEvent, omissions } from '../../../core/records/events.ts';
+import { action, anomalyEvent, omissions, withEnvironment } from '../../../core/records/events.ts';
 import { recordedAction } from './actions.ts';
 import { paged, scope, time } from './common.ts';
 
@@ -31,7 +31,7 @@ export const anomalyDetail = z.object({
 
 export const verdict = z.object({ action, reasons: z.array(z.string()) });
 export const verdictList = z.object({
-  verdicts: z.array(z.object({ scope, ...verdict.shape, since: time })),
+  verdicts: z.array(z.object({ scope, ...verdict.shape, with_environment: withEnvironment, since: time })),
   ...paged,
 });
 
