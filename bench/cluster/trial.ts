@@ -93,7 +93,10 @@ const budgetName = ({ budget, scope }) => `${budget} ${scope.customer ?? scope.a
 /** Throws unless the instance's view is that of the replay. A sender that retried may add to `duplicates`. */
 export async function checkView(instance, expected, resent = 0) {
   const report = await instance.get('/v1/report?by=agent,customer');
-  const figures = ({ totals, groups }) => [totals, ...groups].map((group) => ({ ...group, duplicates: 0 }));
+  // A group of plain spans is listed only if one of them was resent.
+  const isListed = (group) => group.tasks + group.model_calls + group.tool_calls + group.cost_usd !== 0;
+  const figures = ({ totals, groups }) =>
+    [totals, ...groups.filter(isListed)].map((group) => ({ ...group, duplicates: 0 }));
   deepStrictEqual(figures(report), figures(expected.report));
   ok(
     report.totals.duplicates <= resent,

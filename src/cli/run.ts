@@ -5,6 +5,7 @@ import type { Service } from '../service/index.ts';
 import { Failure, messageOf } from '../support/errors.ts';
 import type { Log } from '../support/log.ts';
 import { stopRequested } from '../support/signals.ts';
+import { allowClusterMemory } from './garbage-collector.ts';
 import { configOption, type ConfigOptions } from './options.ts';
 
 async function reload(service: Service, files: ConfigFiles, log: Log): Promise<void> {
@@ -29,6 +30,7 @@ async function run({ config: paths }: ConfigOptions): Promise<void> {
   const files = new ConfigFiles(paths);
   const { config } = files;
   const log = createLog(config.service.log);
+  if (config.service.cluster) allowClusterMemory();
   const service = await startService(config, log);
   let reloading = Promise.resolve();
   onReload = () => void (reloading = reloading.then(() => reload(service, files, log)));

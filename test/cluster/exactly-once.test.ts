@@ -9,7 +9,7 @@ test(
   { timeout: 900_000 },
   async (context) => {
     const kafka = await ownKafka(context);
-    const trial = new Trial(kafka, 180, { partitions: 3, session_timeout: '6s' });
+    const trial = new Trial(kafka, 180, { partitions: 3, session_timeout: '6s', commit_interval: '1s' });
     onTestFinished(() => trial.close());
     await trial.start(3);
     const { kill, freeze, leaveAndJoin, restartBroker } = FAULTS;

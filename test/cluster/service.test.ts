@@ -107,8 +107,8 @@ test('any instance takes spans and actions and serves the console, and all give 
   expect(pager.taken().filter(({ json }) => json.id === `${subject}-1`)).toHaveLength(1);
 });
 
-test('a pause ends on the wall clock though no span has come', async (context) => {
-  const [instance] = await rigOn(await sharedKafka(context), { partitions: 1 }, {}).start(1);
+/** The instance has had no span. */
+async function expectPauseToEnd(instance) {
   const verdict = async () => (await instance.get('/v1/verdict?agent=a')).action;
   await instance.post('/v1/pause', { scope: { agent: 'a' }, by: 'first' });
   await instance.post('/v1/pause', { scope: { agent: 'a' }, verdict: 'kill', duration: '2s' });
@@ -117,14 +117,16 @@ test('a pause ends on the wall clock though no span has come', async (context) =
   expect(Date.parse(until)).toBeGreaterThanOrEqual(Date.parse(issued_at) + 2000);
   await eventually(async () => expect(await verdict()).toBe('stop_spawning'));
   expect((await instance.get('/v1/pauses')).pauses).toMatchObject([{ by: 'first' }]);
-});
+}
 
-test('a record that burnline did not write stalls no topic', async (context) => {
+test('a pause ends though no span has come, and a record that burnline did not write stalls no topic', async (context) => {
   const kafka = await sharedKafka(context);
   const [topic, dead_letter_topic] = [await kafka.createTopic(), uniqueName('dead')];
   const receivers = { kafka: { brokers: kafka.brokers, topic, group_id: topic, dead_letter_topic } };
   const rig = rigOn(kafka, { partitions: 1 }, { detectors: DEAR_TASK, receivers });
   const [instance] = await rig.start(1);
+  await expectPauseToEnd(instance);
+
   const poison = [
     '',
     'text',

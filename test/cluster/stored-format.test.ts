@@ -63,8 +63,11 @@ test.for(VERSIONS)('a cluster goes on from topics in format %i', async (version,
   const [newer] = toParts(Buffer.from('whatever the next format holds'));
   newer[4] = FORMAT_VERSION + 1;
   await kafka.produce(`${rig.id}.internal.to-rules`, [newer]);
-  await eventually(() => expect(instance.isRunning).toBe(false));
-  expect(instance.log).toContain(`hold format ${FORMAT_VERSION + 1}, and this burnline reads`);
+  // Its last words can arrive after the news of its exit.
+  await eventually(() => {
+    expect(instance.isRunning).toBe(false);
+    expect(instance.log).toContain(`hold format ${FORMAT_VERSION + 1}, and this burnline reads`);
+  });
 });
 
 test('an upgrade writes nothing while the earlier release runs, or if a shard cannot be migrated', async (context) => {
