@@ -33,4 +33,7 @@ export function tuneGarbageCollector(): void {
   // After one batch of spans has lived long, V8 would allocate all later ones in the old generation, which is slow to
   // collect.
   setFlagsFromString('--no-allocation-site-pretenuring');
+  // The stages are many small functions, which V8 inlines too little.
+  setFlagsFromString('--max-inlined-bytecode-size=1200');
+  setFlagsFromString('--max-inlined-bytecode-size-cumulative=3500');
 }
