@@ -2,10 +2,9 @@
 // Each one's file in dist then only runs its bundle. The other files stay as the compiler wrote them.
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
 import { build } from 'esbuild';
 import { tuneGarbageCollector } from '../../dist/cli/garbage-collector.js';
-import { bytecodePath, compileBundle } from '../../dist/support/bundles.js';
+import { saveBytecode } from '../../dist/support/bundles.js';
 
 const COMMAND_LINE = 'cli/execute';
 const THREADS = [
@@ -79,11 +78,7 @@ writeFileSync(
 
 function install(entry, before = '') {
   const name = basename(entry);
-  // V8 would otherwise compile a function only at its first call, and leave it out of the bytecode.
-  setFlagsFromString('--no-lazy');
-  const script = compileBundle(name);
-  setFlagsFromString('--lazy');
-  writeFileSync(bytecodePath(name), script.createCachedData());
+  saveBytecode(name);
   const loader = urlPath(dirname(`dist/${entry}`), 'dist/support/bundles.js');
   writeFileSync(
     `dist/${entry}.js`,
@@ -91,7 +86,7 @@ function install(entry, before = '') {
   );
 }
 
-// Bytecode holds only under the flags that it was saved with, and the threads start after these are set.
+// The command line is loaded before V8's flags are set, and the threads after.
 install(COMMAND_LINE, 'export const { execute } = ');
 tuneGarbageCollector();
 for (const thread of THREADS) install(thread);

@@ -40,7 +40,7 @@ test('importing the guard loads no server, database or Kafka client', async () =
 });
 
 test.each(['openai', 'vercel-ai'])(
-  'the %s example answers, is stopped at $1 in a loop, and agrees with the service',
+  'the %s example answers, is stopped at its cap in a loop, and agrees with the service',
   async (name) => {
     const [service, provider] = await Promise.all([
       startService(

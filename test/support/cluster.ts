@@ -1,9 +1,11 @@
 import { onTestFailed, onTestFinished } from 'vitest';
 import { Rig } from '../../bench/cluster/rig.ts';
+import { BIN } from './process.ts';
 
 /** A cluster of the test's own, with no instance yet. `sections` go beside `service.cluster`. */
 export function rigOn(kafka, cluster = {}, sections = {}) {
   const rig = new Rig(kafka.brokers, { partitions: 2, ...cluster }, () => sections);
+  rig.bin = BIN;
   onTestFinished(() => rig.close());
   onTestFailed(() => rig.instances.forEach(({ log }) => console.error(log)));
   return rig;

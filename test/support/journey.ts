@@ -1,4 +1,5 @@
 // What the end-to-end tests share: reading a service's results, and a sender that never gives up.
+import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -23,10 +24,18 @@ export function spansFile(spans) {
   return path;
 }
 
-export const replayedEvents = async (file) => jsonLines((await burnline(['replay', '--json', file])).stdout);
+const answers = new Map();
 
-export const reportedTotals = async (file) =>
-  JSON.parse((await burnline(['report', '--json', file])).stdout).totals;
+/** Several tests expect the results of the same spans, so those are worked out once. */
+async function answerOf(command, file) {
+  const key = `${command} ${createHash('sha256').update(readFileSync(file)).digest('hex')}`;
+  if (!answers.has(key)) answers.set(key, (await burnline([command, '--json', file])).stdout);
+  return answers.get(key);
+}
+
+export const replayedEvents = async (file) => jsonLines(await answerOf('replay', file));
+
+export const reportedTotals = async (file) => JSON.parse(await answerOf('report', file)).totals;
 
 /** Sends a batch again until it is acknowledged, as an exporter with a queue does. */
 export async function deliver(service, spans) {

@@ -4,12 +4,13 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { afterAll, beforeAll, onTestFinished, vi } from 'vitest';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const BIN = join(ROOT, 'dist/cli/main.js');
+export const BIN = join(ROOT, 'test/support/burnline.mjs');
 
 let fileEndings;
 
@@ -50,8 +51,18 @@ export async function freePort() {
   return port;
 }
 
-/** Retries a check until it stops throwing. */
-export const eventually = (check, timeout = 120_000) => vi.waitFor(check, { timeout, interval: 100 });
+/** Retries a check until it stops throwing. It asks less often as time passes, since each try costs CPU. */
+export async function eventually(check, timeout = 120_000) {
+  for (const began = performance.now(); ;) {
+    try {
+      return await check();
+    } catch (error) {
+      const waited = performance.now() - began;
+      if (waited > timeout) throw error;
+      await sleep(Math.min(400, 25 + waited / 10));
+    }
+  }
+}
 
 /** Starts a program that is killed, at the latest, when the test ends. */
 export function launch(command, args, { input = '', env = {}, cwd = ROOT } = {}) {
