@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
-import { decode, encode } from '../../src/core/records/codec.ts';
+import { encode } from '../../src/core/records/codec.ts';
 import { DAY, HOUR, MINUTE } from '../../src/core/records/time.ts';
 import { cubes } from '../../src/storage/migrations/format-2/cubes.ts';
 import { formatCosts, parseCosts, taskCostsOf } from '../../src/storage/view/layout/costs.ts';
 import { CALLS, CUBES } from '../../src/storage/view/layout/layers.ts';
+import { unpackCells } from '../../src/storage/view/packs/spend.ts';
 import { createViewWriter } from '../../src/storage/view/writer.ts';
 import { createView, T0, task } from '../support/view.ts';
 
@@ -35,7 +36,7 @@ test.each([2, 3, 5])('a database without cube %i gets it at open, and gives the 
   const expected = reportsOf(view);
   const place = CUBES.findIndex((cube) => cube.id === id);
   view.database.function('without', (cells) =>
-    encode(decode(cells).map(([keys, ...rest]) => [keys.toSpliced(place, 1), ...rest])),
+    encode(unpackCells(cells).map(([keys, ...rest]) => [keys.toSpliced(place, 1), ...rest])),
   );
   view.database.exec(
     `delete from view_spend where layer / 10 = ${id}; delete from view_keys where cube = ${id}`,

@@ -48,7 +48,7 @@ const MAX_ENVIRONMENTS = 100;
  * A review judges an account against its levels and its pace. With more bookings than this in a second, accounts that
  * are far from their levels are reviewed only at this interval.
  */
-const BUSY = { bookings: 100, interval: 5 * SECOND };
+const BUSY = { bookings: 100, interval: 10 * SECOND };
 const RATE = rowKey('total', 'bookings');
 const ALL_ENVIRONMENTS = rowKey('total', 'environments');
 

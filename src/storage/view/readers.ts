@@ -48,10 +48,12 @@ export function createReaders(path: string): Readers {
   }
 
   function take(): Worker {
-    for (const [worker, timer] of idle) {
-      clearTimeout(timer);
-      idle.delete(worker);
-      return worker;
+    // The one that worked last, so that a series of single queries lets the other end.
+    const last = [...idle.keys()].at(-1);
+    if (last) {
+      clearTimeout(idle.get(last));
+      idle.delete(last);
+      return last;
     }
     const worker = new Worker(new URL('./reader-thread.js', import.meta.url), { workerData: path });
     const exit: Promise<unknown> = new Promise((resolve) => worker.once('exit', resolve)).then(() =>

@@ -19,7 +19,7 @@ function monthly(limit_usd, start = START) {
 test.each([0, MINUTE, 5 * MINUTE])('six small tasks of 50 customers, %d ms apart, tell nobody', (step) => {
   const stages = monthly(20);
   stages.run(customers(50), 6, 0.1, step);
-  stages.wait(5000);
+  stages.wait(10_000);
   expect(stages.state()).toMatchObject({ spent: 0.6e9, runsOutAt: undefined });
   stages.wait(6 * HOUR);
   expect(stages.events).toEqual([]);
@@ -86,11 +86,11 @@ test('the end of a calm key is unknown until a day has been seen', () => {
   expect(Math.abs(stages.state().runsOutAt - (START + 15 * DAY))).toBeLessThan(DAY / 2);
 });
 
-test('under many bookings, a key far from its limit is reviewed within five seconds, and one near it at once', () => {
+test('under many bookings, a key far from its limit is reviewed within ten seconds, and one near it at once', () => {
   const stages = monthly(100);
   stages.run(['acme'], 400, 0.0025, 1);
   expect(stages.all('budget').length).toBe(100);
-  stages.wait(5000);
+  stages.wait(10_000);
   expect(stages.state().spent).toBe(1e9);
   stages.run(['acme'], 200, 0.0025, 1);
   stages.run(['acme'], 1, 98.5, 1);

@@ -1,6 +1,7 @@
 // Spend that is not yet in the layers lies in packs: one row holds the cells of a minute that a commit changed.
 import type { Database } from 'better-sqlite3';
 import { decode } from '../../../core/records/codec.ts';
+import { Packer, Unpacker } from '../../../core/records/packing.ts';
 import { type Totals, TOTALS_FIELDS } from '../../../core/records/totals.ts';
 import { addHistogram, type Histogram } from '../../../core/rollup/histogram.ts';
 
@@ -42,6 +43,45 @@ export function addToCell(cell: Cell, totals: Totals): void {
   sums[22] += totals.sampledSpans;
 }
 
+/** No pack of format 1, which is a list in MessagePack, begins with this byte. */
+const MARK = 0;
+
+/** Most sums are 0, so a bit for each says whether it follows. */
+export function packCells(cells: readonly Cell[]): Buffer {
+  const packer = new Packer();
+  packer.count(MARK);
+  packer.count(cells.length);
+  for (const [keys, sums, costs] of cells) {
+    packer.count(keys.length);
+    for (const key of keys) packer.number(key);
+    let bits = 0;
+    for (let at = 0; at < sums.length; at++) if (sums[at] !== 0) bits |= 1 << at;
+    packer.count(bits);
+    for (const sum of sums) if (sum !== 0) packer.number(sum);
+    packer.count(costs?.size ?? 0);
+    costs?.forEach((weight, bucket) => {
+      packer.number(bucket);
+      packer.number(weight);
+    });
+  }
+  return packer.finish();
+}
+
+export function unpackCells(bytes: Buffer): Cell[] {
+  const unpacker = new Unpacker(bytes);
+  if (unpacker.count() !== MARK) return decode(bytes);
+  return Array.from({ length: unpacker.count() }, () => {
+    const keys: number[] = [];
+    for (let left = unpacker.count(); left > 0; left--) keys.push(unpacker.number());
+    const cell = emptyCell(keys);
+    for (let bits = unpacker.count(), at = 0; bits > 0; bits >>>= 1, at++)
+      if (bits & 1) cell[1][at] = unpacker.number();
+    for (let left = unpacker.count(); left > 0; left--)
+      (cell[2] ??= new Map()).set(unpacker.number(), unpacker.number());
+    return cell;
+  });
+}
+
 /** The cells of each minute, in order of time. A later pack's cell replaces an earlier one's. */
 export function readFresh(database: Database, from = -Infinity, to = Infinity): Map<number, Cell[]> {
   const packs = database.prepare<[number, number], [number, Buffer]>(
@@ -50,7 +90,7 @@ export function readFresh(database: Database, from = -Infinity, to = Infinity): 
   const minutes = new Map<number, Map<number | undefined, Cell>>();
   for (const [time, pack] of packs.raw().iterate(from, to)) {
     const cells = minutes.get(time) ?? new Map();
-    for (const cell of decode<Cell[]>(pack)) cells.set(cell[0].at(-1), cell);
+    for (const cell of unpackCells(pack)) cells.set(cell[0].at(-1), cell);
     minutes.set(time, cells);
   }
   return new Map([...minutes].sort(([a], [b]) => a - b).map(([time, cells]) => [time, [...cells.values()]]));

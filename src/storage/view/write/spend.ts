@@ -1,22 +1,21 @@
 // Writes spend. The latest is "fresh": it is summed in memory and logged in `view_fresh`. To fold it is to add it to
 // the layers of `view_spend`.
 import type { Database, Statement } from 'better-sqlite3';
-import { encode } from '../../../core/records/codec.ts';
 import type { LedgerEntry } from '../../../core/records/facts.ts';
 import type { Nanos } from '../../../core/records/money.ts';
 import { floorTo, MINUTE } from '../../../core/records/time.ts';
 import { addValue } from '../../../core/rollup/histogram.ts';
 import { addIncomplete } from '../layout/costs.ts';
 import { QUARTER } from '../layout/layers.ts';
-import { addToCell, type Cell, emptyCell, readFresh } from '../packs/spend.ts';
+import { addToCell, type Cell, emptyCell, packCells, readFresh } from '../packs/spend.ts';
 import type { Key, Keys } from './keys.ts';
 import { LayerWriter } from './layers.ts';
 import { fillNewCubes, withAllKeys } from './new-cubes.ts';
 
 /** Fresh spend is held in memory, and every query reads it whole. With this many cells, it is folded each minute. */
 const MANY_FRESH = 20_000;
-/** With this many cells, fresh spend is folded at once. */
-const MAX_FRESH = 100_000;
+/** With this many cells or minutes, it is folded at once. A reprice or an import brings many minutes. */
+const MAX_FRESH = { cells: 100_000, minutes: 1000 };
 /** Its packs are joined when they repeat its cells this many times, or when there are this many packs. */
 const MAX_REPEATS = 3;
 const MAX_PACKS = 200;
@@ -68,7 +67,7 @@ export class SpendWriter {
       this.#packedCells > MAX_REPEATS * this.#size || this.#packs > MAX_PACKS + this.#fresh.size;
     if (mustJoin) this.#clearPacks();
     for (const [time, cells] of mustJoin ? this.#fresh : this.#changed) {
-      this.#append.run(time, encode([...cells.values()]));
+      this.#append.run(time, packCells([...cells.values()]));
       this.#packs++;
       this.#packedCells += cells.size;
     }
@@ -78,7 +77,7 @@ export class SpendWriter {
   #cell(time: number, { id, ids }: Key): Cell {
     let cell = this.#fresh.get(time)?.get(id);
     if (!cell) {
-      if (this.#size >= MAX_FRESH) this.#fold();
+      if (this.#size >= MAX_FRESH.cells || this.#fresh.size > MAX_FRESH.minutes) this.#fold();
       cell = emptyCell(ids);
       if (!this.#fresh.get(time)?.set(id, cell)) this.#fresh.set(time, new Map([[id, cell]]));
       this.#size++;
