@@ -1,4 +1,5 @@
-import { setFlagsFromString } from 'node:v8';
+import { getHeapStatistics, setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { getEnvironmentData, setEnvironmentData } from 'node:worker_threads';
 
 /** By how many percent a heap may grow before it is collected. Left alone, V8 allows 300. */
@@ -8,13 +9,28 @@ const TIGHT_FROM = { local: 400 * 2 ** 20, cluster: 1024 * 2 ** 20 };
 /** The bundled commands have their own copy of this module, so a variable would not reach the timer. */
 const IN_CLUSTER = 'burnline.in-cluster';
 const CHECK_INTERVAL = 250;
+/** More than the young generation holds. */
+const LEFT_OVER = 32 * 2 ** 20;
+
+function collect(): void {
+  setFlagsFromString('--expose-gc');
+  (runInNewContext('gc') as () => void)();
+  setFlagsFromString('--no-expose-gc');
+}
 
 function limitHeapGrowth(): void {
   let present: number | undefined;
+  let smallest = Infinity;
   const check = (): void => {
     const tightFrom = getEnvironmentData(IN_CLUSTER) ? TIGHT_FROM.cluster : TIGHT_FROM.local;
     const wanted = process.memoryUsage.rss() < tightFrom ? GROWTH.usual : GROWTH.tight;
     if (wanted !== present) setFlagsFromString(`--heap-growing-percent=${(present = wanted)}`);
+    // What a huge request leaves in this thread's heap would stay there, while the engine needs the room for its spans.
+    const used = getHeapStatistics().used_heap_size;
+    smallest = Math.min(smallest, used);
+    if (wanted === GROWTH.usual || used < Math.max(smallest + LEFT_OVER, 2 * smallest)) return;
+    collect();
+    smallest = getHeapStatistics().used_heap_size;
   };
   check();
   setInterval(check, CHECK_INTERVAL).unref();

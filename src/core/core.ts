@@ -17,6 +17,8 @@ const PORTION = 128;
  * still get a turn to save.
  */
 const STEPS_PER_PORTION = 5000;
+/** `stream` routes this many items at a time, since all their messages are in memory together. */
+const ITEMS_PER_PORTION = 4096;
 
 /** One batch, tick or command. `time` is the stream time once it has been handled. */
 export interface Input {
@@ -101,18 +103,20 @@ export class Core {
     };
     const { tasks } = this.#topology;
     const stores = this.#stores.tasks;
-    if (stores.length === 1 && portion < Infinity)
+    const stamped = stampItems(items, from, to);
+    let reached = from;
+    if (stores.length === 1 && portion < Infinity) {
       facts.onStep = (now) =>
         void ((facts.emitted.length >= portion || --stepsLeft === 0) && runLaterStages(now));
-    (stores.length === 1 ? run : runInLockstep)(
-      tasks,
-      stores,
-      stampItems(items, from, to),
-      from,
-      to,
-      wall,
-      facts,
-    );
+      if (stamped.length > ITEMS_PER_PORTION) stamped.sort((a, b) => a.at - b.at);
+      while (stamped.length > ITEMS_PER_PORTION) {
+        const first = stamped.splice(0, ITEMS_PER_PORTION);
+        const until = (first.at(-1) as Stamped<Item>).at;
+        run(tasks, stores, first, reached, until, wall, facts);
+        reached = until;
+      }
+    }
+    (stores.length === 1 ? run : runInLockstep)(tasks, stores, stamped, reached, to, wall, facts);
     runLaterStages(to);
   }
 

@@ -84,6 +84,25 @@ test('thousands of traces wake in order with their values, are carried whole, an
   expect(database.prepare('select count(*) from segment_bodies').pluck().get()).toBe(0);
 });
 
+test('traces that are all due at once wake in order, and the first does not read the rest', () => {
+  const database = new Database(':memory:');
+  const keys = Array.from({ length: 2000 }, (_, n) => String((n * 7919) % 2000));
+  let store = new SqliteStore(database, 'tasks');
+  keys.forEach((id, n) => {
+    store.setTimer('traces', id, 1);
+    if (n % 1000 === 999) store.save();
+  });
+  let reads = 0;
+  store = new SqliteStore(
+    new Database(database.serialize(), { verbose: (sql) => (reads += sql.includes('directory, body from')) }),
+    'tasks',
+  );
+  const woken = [store.takeTimer(1).key];
+  expect(reads).toBe(1);
+  for (let timer; (timer = store.takeTimer(1));) woken.push(timer.key);
+  expect(woken).toEqual(keys.sort());
+});
+
 test('the index finds each pair, also past what it holds in memory', () => {
   const change = fc.tuple(fc.boolean(), fc.integer({ min: -20, max: 20 }), fc.integer({ min: 1, max: 3 }));
   const database = new Database(':memory:');

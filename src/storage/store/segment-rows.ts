@@ -3,8 +3,8 @@ import type { Database, Statement } from 'better-sqlite3';
 
 // The bodies have their own table, so that a start reads only the hashes.
 const TABLES = `
-  create table if not exists segments (id integer primary key, due real, hashes blob not null);
-  create index if not exists segments_by_due on segments (due) where due is not null;
+  create table if not exists segments (id integer primary key, due real, first_key text not null, hashes blob not null);
+  create index if not exists segments_by_due on segments (due, first_key) where due is not null;
   create table if not exists segment_bodies (id integer primary key, directory text not null, body blob not null)`;
 
 const MAX_ID = 2 ** 31 - 1;
@@ -16,10 +16,11 @@ export interface SegmentRow {
   due: number | undefined;
 }
 
-/** A segment, with the time of its first timer. */
+/** A segment, with the time and the key of its first timer. */
 export interface DueSegment {
   id: number;
   due: number;
+  key: string;
 }
 
 /** A segment's columns. A cluster's state topics hold them too. */
@@ -43,7 +44,7 @@ export class SegmentRows {
     this.#onSegment = onSegment;
     this.#lastId = (database.prepare('select max(id) from segments').pluck().get() as number | null) ?? 0;
     this.#sql = {
-      add: database.prepare('insert or ignore into segments values (?, ?, ?)'),
+      add: database.prepare("insert or ignore into segments values (?, ?, ? ->> '$[0][0]', ?)"),
       addBody: database.prepare('insert into segment_bodies values (?, ?, ?)'),
       delete: database.prepare('delete from segments where id = ?'),
       deleteBody: database.prepare('delete from segment_bodies where id = ?'),
@@ -51,7 +52,8 @@ export class SegmentRows {
         .prepare('select hashes, directory, body from segments join segment_bodies using (id) where id = ?')
         .raw(),
       next: database.prepare(
-        'select id, due from segments where due is not null and (due, id) > (?, ?) order by due, id limit 1',
+        `select id, due, first_key as key from segments where due is not null and (due, first_key, id) > (?, ?, ?)
+         order by due, first_key, id limit 1`,
       ),
       all: database.prepare('select id, hashes from segments').raw(),
     };
@@ -77,7 +79,7 @@ export class SegmentRows {
 
   /** Says whether the id was free. */
   insert(id: number, [due, hashes, directory, body]: SavedSegment): boolean {
-    if (this.#sql.add.run(id, due, hashes).changes === 0) return false;
+    if (this.#sql.add.run(id, due, directory, hashes).changes === 0) return false;
     this.#sql.addBody.run(id, directory, body);
     return true;
   }
@@ -101,8 +103,8 @@ export class SegmentRows {
   }
 
   /** The segment whose first timer comes next; without `after`, the first of all. */
-  nextDue(after: DueSegment = { id: 0, due: -Infinity }): DueSegment | undefined {
-    return this.#sql.next.get(after.due, after.id) as DueSegment | undefined;
+  nextDue(after: DueSegment = { id: 0, due: -Infinity, key: '' }): DueSegment | undefined {
+    return this.#sql.next.get(after.due, after.key, after.id) as DueSegment | undefined;
   }
 
   *hashes(): Generator<[id: number, hashes: Int32Array]> {

@@ -1,5 +1,6 @@
 import type { Database } from 'better-sqlite3';
 import TinyQueue from 'tinyqueue';
+import { compareText } from '../../core/engine/order.ts';
 import { shardOf } from '../../core/engine/shards.ts';
 import type { Table, Timer } from '../../core/engine/store.ts';
 import { compareTimers } from '../../core/engine/timers.ts';
@@ -33,6 +34,11 @@ type Scheduled = Timer & { entry: Entry };
 const emptyQueue = (): TinyQueue<Scheduled> => new TinyQueue<Scheduled>([], compareTimers);
 const hashOf = (key: string): number => shardOf(key, 2 ** 32) | 0;
 const dueOf = ({ due }: Entry): number => due ?? Number.MAX_VALUE;
+const inOrderOfTimers = (a: Entry, b: Entry): number => dueOf(a) - dueOf(b) || compareText(a.key, b.key);
+
+/** The key matters when a flood's traces are all due at once, since their segments can then be read one by one. */
+const mayPrecede = ({ due, key }: DueSegment, timer: Timer | undefined): boolean =>
+  !timer || (due - timer.at || compareText(key, timer.key)) <= 0;
 
 /**
  * The values and stream timers of an operator with very many short-lived keys. A save appends the changed keys to
@@ -98,7 +104,7 @@ export class SegmentedTable implements Table<unknown> {
   firstTimer(time: number): Timer | undefined {
     for (;;) {
       const first = this.#timers.peek();
-      if (this.#next && this.#next.due <= Math.min(time, first?.at ?? time)) {
+      if (this.#next && this.#next.due <= time && mayPrecede(this.#next, first)) {
         this.#load(this.#next.id);
         this.#next = this.#rows.nextDue(this.#next);
       } else if (!first || first.at > time) return undefined;
@@ -129,7 +135,7 @@ export class SegmentedTable implements Table<unknown> {
     this.#lookedUp = 0;
     this.#putsLeft = MAX_UNSAVED;
     let [group, size] = [[] as Entry[], 0];
-    for (const entry of entries.sort((a, b) => dueOf(a) - dueOf(b))) {
+    for (const entry of entries.sort(inOrderOfTimers)) {
       // It has bytes if it has not been put since the last save.
       if (entry.bytes) entry.value = undefined;
       else if (entry.value !== undefined) entry.bytes = this.pack(entry.value as never);
