@@ -40,6 +40,11 @@ const STEP_TIME = 250;
 const FETCHES_PER_STEP = 8;
 /** Senders commit at about one time. After a batch that frees no work, the next fetch waits for several more. */
 const GATHER_WAIT = 20;
+/**
+ * After a step with this many envelopes, a shard of the tasks stage waits for a new mark from every source, though no
+ * longer than this. A trace's spans come through several sources, and are then worked out together.
+ */
+const HEAVY = { envelopes: 1000, longestWait: 3 * SECOND };
 /** A shard that has answered a request expects more for this long. */
 const AWAITED_FOR = 60 * SECOND;
 
@@ -113,6 +118,7 @@ class StageJob implements Job {
   #asOf = 0;
   #markedAt = -Infinity;
   #awaitedUntil = 0;
+  #round: { unheard: Set<string>; until: number } | undefined;
 
   constructor(
     spec: StageSpec,
@@ -154,13 +160,13 @@ class StageJob implements Job {
   }
 
   async step(): Promise<JobStep | undefined> {
-    for (let fetches = 0; !this.#isBehind && fetches < FETCHES_PER_STEP; fetches++) {
+    for (let fetches = 0; (!this.#isBehind || this.#awaitsSources) && fetches < FETCHES_PER_STEP; fetches++) {
       await this.#read(fetches === 0 ? FETCH_WAIT : 0);
       if (this.#reader.tail.lag === 0) break;
     }
     const hasWork = this.#isBehind || this.#held.nextAt <= this.#time;
-    if (!hasWork && performance.now() - this.#markedAt < MARK_INTERVAL) {
-      if (this.backlog === 0 && !this.isAwaited) await pause(GATHER_WAIT, this.#context.signal);
+    if (this.#awaitsSources || (!hasWork && performance.now() - this.#markedAt < MARK_INTERVAL)) {
+      if (this.#reader.tail.lag === 0 && !this.isAwaited) await pause(GATHER_WAIT, this.#context.signal);
       return undefined;
     }
 
@@ -192,11 +198,19 @@ class StageJob implements Job {
     return this.#time < this.#watermark.time;
   }
 
+  get #awaitsSources(): boolean {
+    const now = performance.now();
+    const round = this.#round;
+    return !!round && round.unheard.size > 0 && now < round.until && now >= this.#context.shared.urgentUntil;
+  }
+
   async #read(wait: number): Promise<void> {
     for (const batch of await this.#reader.read(wait)) {
       const { sender, isRepeat, contents } = batch;
       if (contents.envelopes) this.#held.add(batch, contents.envelopes, isRepeat ? this.#time : undefined);
-      if (!isRepeat && contents.mark) this.#watermark.observe(sender, contents.mark);
+      if (isRepeat || !contents.mark) continue;
+      this.#watermark.observe(sender, contents.mark);
+      this.#round?.unheard.delete(sender);
     }
   }
 
@@ -211,20 +225,20 @@ class StageJob implements Job {
     const sink: Sink<AnyRecord> = { emitted: [], published: [], sent: [], onError };
     const limit = Math.max(this.#time, this.#watermark.time);
     const deadline = performance.now() + STEP_TIME;
+    const isFirst = this.#spec.stage === 'tasks';
+    let handled = 0;
     do {
       const next = Math.max(this.#time, Math.min(this.#held.nextAt, this.#store.nextTimerAt('stream')));
       const to = Math.min(limit, next + SLICE);
       const due = this.#held.take(to);
-      stage.run(
-        this.#store,
-        this.#spec.stage === 'tasks' ? joinTraces(due) : due,
-        this.#time,
-        to,
-        sink,
-        wallClock.now(),
-      );
+      handled += due.length;
+      stage.run(this.#store, isFirst ? joinTraces(due) : due, this.#time, to, sink, wallClock.now());
       this.#time = to;
     } while (this.#time < limit && performance.now() < deadline);
+    this.#round =
+      isFirst && handled >= HEAVY.envelopes && !this.#isBehind
+        ? { unheard: new Set(shared.sources), until: performance.now() + HEAVY.longestWait }
+        : undefined;
     return sink;
   }
 
