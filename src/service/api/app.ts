@@ -45,7 +45,7 @@ export function createListener(parts: ApiParts, log: Log): RequestListener {
   return (request, response) => void listener(request, response.setHeaders(headers));
 }
 
-function createApp(parts: ApiParts, log: Log): Router['app'] {
+export function createApp(parts: ApiParts, log: Log): Router['app'] {
   const router = new Router(parts);
   const { app } = router;
   addServiceRoutes(router);
