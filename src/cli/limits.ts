@@ -89,7 +89,7 @@ async function entryOf(pairs: string[], options: LimitOptions): Promise<LimitEnt
   };
 }
 
-/** Without `entries`, it is about all of the budget's keys. */
+/** Without `entries`, the request applies to all of the budget's keys. */
 async function send(
   client: Client,
   method: 'PUT' | 'DELETE',

@@ -14,7 +14,7 @@ interface Options extends ClientOptions {
 const configOf = async ({ config }: Options): Promise<Config> =>
   (await import('../config/load.ts')).loadConfig(config);
 
-/** Asks the service. With none at the configured address, the data folder stands in for it. */
+/** Asks the service, or uses the data folder if nothing listens at the configured address. */
 async function onServiceOrFolder<Answer>(
   options: Options,
   config: Config,

@@ -1,4 +1,4 @@
-// The last good update, in the data folder.
+// The price catalogue that the last successful update stored in the data folder.
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Config } from '../config/schema.ts';
@@ -19,7 +19,7 @@ export function withCatalogue<Given extends Config>(config: Given, text: string 
   return { ...config, processors: { ...processors, genai: { ...processors.genai, prices } } };
 }
 
-/** Nothing when an upgrade has brought a newer catalogue. It throws if the text is not as it was written. */
+/** Gives the text back, or `undefined` if the bundled catalogue is newer. It throws if the text is damaged. */
 export function stillCurrent(text: string): string | undefined {
   const { id, date, source, providers } = JSON.parse(text) as CatalogueData;
   if (id !== catalogueData(providers, date, source).id || Number.isNaN(Date.parse(date)))

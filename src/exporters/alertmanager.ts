@@ -103,8 +103,8 @@ export class AlertmanagerExporter implements Exporter {
   }
 
   /** A silence stops updates. It does not end an alert that is firing, which would look like a recovery. */
-  #stillFiring(told: ReadonlyMap<string, AnomalyEvent>): Map<string, AnomalyEvent> {
-    const events = this.#context.openAnomalies().map((event) => told.get(event.subject) ?? event);
+  #stillFiring(sent: ReadonlyMap<string, AnomalyEvent>): Map<string, AnomalyEvent> {
+    const events = this.#context.openAnomalies().map((event) => sent.get(event.subject) ?? event);
     return new Map(events.filter(({ data }) => !data.silenced).map((event) => [event.subject, event]));
   }
 

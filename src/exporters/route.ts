@@ -81,10 +81,10 @@ export class RetryingRoute {
     }
   }
 
-  #report(trouble: string | undefined): void {
-    if (trouble === this.#lastError) return;
-    this.#lastError = trouble;
-    if (trouble) this.#context.log.warn(`Exporter ${this.id} failed: ${trouble}.`);
+  #report(failure: string | undefined): void {
+    if (failure === this.#lastError) return;
+    this.#lastError = failure;
+    if (failure) this.#context.log.warn(`Exporter ${this.id} failed: ${failure}.`);
     else this.#context.log.info(`Exporter ${this.id} is sending again.`);
   }
 }

@@ -15,7 +15,7 @@ const HEADINGS: Record<Severity, string> = {
   critical: '🔴 Critical',
 };
 
-/** Slack's three control characters as entities. Its limits count the text after that. */
+/** Escapes Slack's three control characters. Slack's length limits apply to the escaped text. */
 function escape(text: string, length: number): string {
   const escaped = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
   return clip(escaped, length).replace(/&\w*…$/, '…');

@@ -67,7 +67,7 @@ export class Guard {
       this.#reserving = new ReservingFetch({
         settings: reserve,
         reservations: new Reservations({ ...service, ...reserve, failClosed }),
-        interpreter: this.#spanReader,
+        spanReader: this.#spanReader,
         processor: this.#processor,
         turns: createTurns(),
         warn: this.#warn,
@@ -243,14 +243,14 @@ export class Guard {
   }
 
   #run<Result>(work: Work<Result>, frame: Frame, taskContext: Context): Result | PromiseLike<Result> {
-    const task = this.#handle(frame, taskContext);
+    const task = this.#taskOf(frame, taskContext);
     return this.#reserving && this.#processor.frameIn() !== frame
       ? this.#frames.run(frame, work, task)
       : work(task);
   }
 
   /** `taskContext` is used for a call from a callback or a queue, where the active context is no longer the task's. */
-  #handle(frame: Frame, taskContext: Context): Task {
+  #taskOf(frame: Frame, taskContext: Context): Task {
     const { allowance } = frame;
     const here = (): Context =>
       this.#processor.frameIn()?.allowance === allowance ? context.active() : taskContext;

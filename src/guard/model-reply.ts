@@ -26,9 +26,9 @@ function writtenBytes(data: unknown): number {
 }
 
 function openAiUsage(usage: Json, tools: Units): CallUsage {
-  const inward = (key: string): number =>
+  const inputDetail = (key: string): number =>
     countAt(usage, `prompt_tokens_details.${key}`, `input_tokens_details.${key}`);
-  const outward = (key: string): number =>
+  const outputDetail = (key: string): number =>
     countAt(usage, `completion_tokens_details.${key}`, `output_tokens_details.${key}`);
   const input = countAt(usage, 'prompt_tokens', 'input_tokens');
   return {
@@ -38,12 +38,12 @@ function openAiUsage(usage: Json, tools: Units): CallUsage {
       countAt(usage, 'completion_tokens', 'output_tokens'),
       countAt(usage, 'total_tokens') - input,
     ),
-    cacheRead: inward('cached_tokens') || countAt(usage, 'prompt_cache_hit_tokens'),
-    cacheWrite: inward('cache_write_tokens') || countAt(usage, 'cache_creation_input_tokens'),
-    reasoning: outward('reasoning_tokens'),
+    cacheRead: inputDetail('cached_tokens') || countAt(usage, 'prompt_cache_hit_tokens'),
+    cacheWrite: inputDetail('cache_write_tokens') || countAt(usage, 'cache_creation_input_tokens'),
+    reasoning: outputDetail('reasoning_tokens'),
     units: {
-      input_audio_tokens: inward('audio_tokens'),
-      output_audio_tokens: outward('audio_tokens'),
+      input_audio_tokens: inputDetail('audio_tokens'),
+      output_audio_tokens: outputDetail('audio_tokens'),
       ...tools,
     },
   };
@@ -67,7 +67,7 @@ function anthropicUsage(usage: Json): CallUsage {
 }
 
 function geminiUsage(usage: Json, tools: Units): CallUsage {
-  const modal = (side: string, modality: string): number =>
+  const tokensOf = (side: string, modality: string): number =>
     sumOf(listAt(usage, `${side}TokensDetails`), (row) =>
       at(row, 'modality') === modality ? countAt(row, 'tokenCount') : 0,
     );
@@ -80,10 +80,10 @@ function geminiUsage(usage: Json, tools: Units): CallUsage {
     cacheRead: countAt(usage, 'cachedContentTokenCount'),
     reasoning,
     units: {
-      input_audio_tokens: modal('prompt', 'AUDIO'),
-      cache_audio_read_tokens: modal('cache', 'AUDIO'),
-      output_audio_tokens: modal('candidates', 'AUDIO'),
-      output_image_tokens: modal('candidates', 'IMAGE'),
+      input_audio_tokens: tokensOf('prompt', 'AUDIO'),
+      cache_audio_read_tokens: tokensOf('cache', 'AUDIO'),
+      output_audio_tokens: tokensOf('candidates', 'AUDIO'),
+      output_image_tokens: tokensOf('candidates', 'IMAGE'),
       ...tools,
     },
   };
@@ -145,7 +145,7 @@ export class Reply {
     this.#isUsageFinal = true;
   }
 
-  /** Gives the text to pass on: whole events, less that with usage if only the guard asked for it. */
+  /** Gives the text to pass on: whole events, without the usage event if only the guard asked for that. */
   readStream(chunk: string, hidesUsage: boolean): string {
     let [passed, start] = ['', 0];
     // The blank line that ends an event can begin in the chunk before.

@@ -2,7 +2,7 @@ import { openCatalogue } from '../core/pricing/catalogue.ts';
 import { adoptPrices, type ServedPrices } from '../core/pricing/served.ts';
 import type { PricesSettings } from '../core/pricing/settings.ts';
 import { SECOND } from '../core/records/time.ts';
-import { answerTo, ask, type ServiceAddress } from './request.ts';
+import { getFromService, readAnswer, type ServiceAddress } from './request.ts';
 
 const TIMEOUT = 20 * SECOND;
 
@@ -38,9 +38,9 @@ export class PriceFeed {
   async #fetch(): Promise<void> {
     const { own, onChange } = this.#options;
     const held = this.#held?.catalogue;
-    const request = ask(this.#options, `/v1/prices?known=${openCatalogue(held).id}`, TIMEOUT);
+    const request = getFromService(this.#options, `/v1/prices?known=${openCatalogue(held).id}`, TIMEOUT);
     request.on('timeout', () => request.destroy(new Error('it went silent')));
-    const { status, text } = await answerTo(request);
+    const { status, text } = await readAnswer(request);
     if (status !== 200) throw new Error(`it answered ${status}`);
     const served = JSON.parse(text) as ServedPrices;
     const prices = adoptPrices(served, own, held);

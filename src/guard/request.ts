@@ -15,13 +15,13 @@ const headersFor = (token: string | undefined): Record<string, string> =>
   token === undefined ? {} : { authorization: `Bearer ${token}` };
 
 /** A GET that never holds the process open. It emits `timeout` after that long a silence. */
-export function ask({ url, token }: ServiceAddress, path: string, timeout: number): ClientRequest {
+export function getFromService({ url, token }: ServiceAddress, path: string, timeout: number): ClientRequest {
   return clientFor(url)
     .get(url.replace(/\/$/, '') + path, { headers: headersFor(token), agent: false, timeout })
     .on('socket', (socket) => socket.unref());
 }
 
-export async function answerTo(request: ClientRequest): Promise<{ status: number; text: string }> {
+export async function readAnswer(request: ClientRequest): Promise<{ status: number; text: string }> {
   const [response] = (await once(
     request.on('error', () => {}),
     'response',
@@ -35,7 +35,7 @@ export async function answerTo(request: ClientRequest): Promise<{ status: number
 
 export interface Poster {
   /** It must be safe to repeat. After the timeout it rejects with an `AbortError`. */
-  post(path: string, body: object): ReturnType<typeof answerTo>;
+  post(path: string, body: object): ReturnType<typeof readAnswer>;
   close(): void;
 }
 
@@ -48,7 +48,7 @@ export function createPoster({ url, token }: ServiceAddress, timeout: number): P
     const options = { method: 'POST', headers, agent, signal: AbortSignal.timeout(timeout) };
     const request = client.request(url.replace(/\/$/, '') + path, options).end(JSON.stringify(body));
     try {
-      return await answerTo(request);
+      return await readAnswer(request);
     } catch (error) {
       // The service may have closed an idle connection meanwhile.
       if (request.reusedSocket && (error as NodeJS.ErrnoException).code === 'ECONNRESET')

@@ -65,7 +65,7 @@ export class Reservations {
     this.#ttl = `${Math.round(options.ttlMs)}ms`;
   }
 
-  /** Gives nothing if the call may go, or if `signal` ended the wait. */
+  /** Gives a refusal, or `undefined` if the call may be made or `signal` ended the wait. */
   async request(reservation: Reservation, signal: AbortSignal): Promise<Refusal | undefined> {
     const { failClosed, waitMs, abandoned, url, warn } = this.#options;
     const { id, scope, usd, running } = reservation;

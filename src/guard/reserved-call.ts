@@ -19,7 +19,7 @@ const RESERVATION_ID = 'burnline.reservation.id';
 export interface CallContext {
   settings: ReserveSettings;
   reservations: Reservations;
-  interpreter: SdkSpanReader;
+  spanReader: SdkSpanReader;
   processor: GuardProcessor;
   /**
    * The tokens of recent responses. A request that continues one is billed for all of them, though its body has none.
@@ -104,7 +104,7 @@ export class ReservedCall {
   }
 
   #plan(): Refusal | undefined {
-    const { settings, interpreter, processor, warn } = this.#context;
+    const { settings, spanReader, processor, warn } = this.#context;
     const { request } = this;
     const { model } = request.route;
     const limit = request.outputLimit ?? settings.outputTokens;
@@ -119,7 +119,7 @@ export class ReservedCall {
     }
     const meters = request
       .worstCases(settings.bytesPerToken, limit)
-      .map((usage) => interpreter.stepOfCall(this.#attributes(callAttributes(request.route, usage)))?.meter);
+      .map((usage) => spanReader.stepOfCall(this.#attributes(callAttributes(request.route, usage)))?.meter);
     const costs = meters.flatMap((meter) => meter?.price?.cost ?? []);
     if (costs.length === 0)
       return settings.unpriced === 'refuse'
@@ -157,7 +157,7 @@ export class ReservedCall {
   }
 
   #charge(): number | undefined {
-    const { interpreter, processor, turns, warn } = this.#context;
+    const { spanReader, processor, turns, warn } = this.#context;
     const [{ id, route }, { usage, isEstimate }] = [this.reply, this.reply.usage()];
     const reservation = this.#reservation?.mayBeHeld ? this.#reservation : undefined;
     const attributes = this.#attributes({
@@ -166,7 +166,7 @@ export class ReservedCall {
       ...(isEstimate && { 'burnline.usage.estimated': true }),
     });
     this.#span.setAttributes(attributes);
-    const step = interpreter.stepOfCall(attributes);
+    const step = spanReader.stepOfCall(attributes);
     if (step && !processor.hasSeen(this.#span)) this.#frame?.allowance.addStep(step);
     if (id && this.request.api === 'responses') turns.set(id, usage.input + usage.output);
     const cost = step?.meter?.price?.cost;

@@ -2,10 +2,10 @@ import type { ClientRequest, IncomingMessage } from 'node:http';
 import { type ScopedVerdict, type Verdict, VerdictTable } from '../core/anomalies/verdict-table.ts';
 import type { Dimensions } from '../core/records/dimensions.ts';
 import { SECOND } from '../core/records/time.ts';
-import { ask, type ServiceAddress } from './request.ts';
+import { getFromService, type ServiceAddress } from './request.ts';
 
 /** The service pings every 10 seconds. */
-const SILENCE = 25 * SECOND;
+const READ_TIMEOUT = 25 * SECOND;
 /** A snapshot is one line. This holds several hundred thousand verdicts. */
 const MAX_LINE = 128 * 2 ** 20;
 const FIRST_RETRY = 100;
@@ -48,7 +48,7 @@ export class VerdictFeed {
     this.#firstAnswer = undefined;
   }
 
-  /** Nothing once the last verdicts are too old to go by. */
+  /** Gives `undefined` once the last verdicts are stale. */
   lookup(asked: Dimensions): Verdict | undefined {
     return performance.now() - this.#lostAt < this.#options.staleAfterMs
       ? this.#table.lookup(asked)
@@ -65,7 +65,7 @@ export class VerdictFeed {
   }
 
   #connect(): void {
-    const request = ask(this.#options, '/v1/verdicts/stream', SILENCE);
+    const request = getFromService(this.#options, '/v1/verdicts/stream', READ_TIMEOUT);
     const lose = (why: string): void => {
       if (this.#request === request) this.#lose(why);
     };

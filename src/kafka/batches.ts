@@ -15,7 +15,7 @@ export interface KafkaRecord {
   offset: number;
   key: Buffer | null;
   value: Buffer | null;
-  /** Why the batch that ends at this offset cannot be read. The record stands for all of that batch. */
+  /** Set on a placeholder for a whole batch that cannot be read, with the batch's last offset. It gives the cause. */
   damage?: string;
 }
 

@@ -36,7 +36,7 @@ interface Thrown extends Error {
 const HUNG_UP = /Closed connection|ECONNRESET|EPIPE|socket disconnected|wrong version number/;
 
 /** A broker that expects other security settings closes the connection with no error. */
-function guessAtHangUp({ tls, auth }: ConnectionSettings): string {
+function likelyCauseOfHangUp({ tls, auth }: ConnectionSettings): string {
   if (!tls) return `Does the broker need tls${auth ? '' : ' or auth'}`;
   return auth
     ? 'Does the broker speak TLS on this port'
@@ -63,7 +63,7 @@ export function toKafkaError(
   if (name === 'KafkaJSServerDoesNotSupportApiKey')
     return new KafkaError(`Cannot ${action}: ${kafka} does not offer that`, 'UNSUPPORTED_VERSION', false);
   if (type === undefined) {
-    const guess = !hasWorked && HUNG_UP.test(message) ? ` (${guessAtHangUp(settings)}?)` : '';
+    const guess = !hasWorked && HUNG_UP.test(message) ? ` (${likelyCauseOfHangUp(settings)}?)` : '';
     return new KafkaError(
       `Cannot reach ${kafka}: ${message.replace('Connection error: ', '')}${guess}`,
       'UNREACHABLE',
@@ -139,7 +139,7 @@ export class OutageLog {
       this.#log.info(`${this.#subject} works again.`);
   }
 
-  /** The caller has ended. */
+  /** Call this when a caller stops, so that its last failure does not keep the outage open. */
   forget(caller: string): void {
     this.#failing.delete(caller);
   }

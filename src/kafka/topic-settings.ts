@@ -5,7 +5,7 @@ import { hasCode, retrying, STARTUP_TIMEOUT } from './errors.ts';
 
 type Configs = Readonly<Record<string, string>>;
 
-/** In the order in which they are given up. The cleanup policy never is. */
+/** The settings to leave out, in this order, if the broker refuses a topic. The cleanup policy is always needed. */
 const DISPENSABLE = [
   ['min.cleanable.dirty.ratio', 'segment.ms', 'segment.bytes'],
   ['min.insync.replicas'],

@@ -18,7 +18,7 @@ export interface ReplayServer {
   /** The configuration to replay with, so that the links in events lead here. */
   readonly config: Config;
   apply(outputs: readonly Output[], time: number): void;
-  /** All outputs have been given. */
+  /** Call this after the replay's last output. */
   complete(): void;
   stop(): Promise<void>;
 }

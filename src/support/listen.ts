@@ -6,7 +6,7 @@ import { Failure, messageOf } from './errors.ts';
 const ENDPOINT = /^(?:\[([\da-fA-F:.]+)\]|([\w.-]*)):(\d{1,5})$/;
 const ENDPOINT_HINT = 'expected host:port, such as localhost:4318';
 
-/** A client may resolve `localhost` to either family, so on the other one it would be refused, or reach a stranger. */
+/** A client may resolve `localhost` to IPv4 or IPv6. With only one of them, it could be refused or reach another server. */
 const BOTH_FAMILIES = new Map<string, [ipv4: string, ipv6: string]>([
   ['localhost', ['127.0.0.1', '::1']],
   ['', ['0.0.0.0', '::']],

@@ -33,7 +33,7 @@ class Spent:
 
 
 class Allowance:
-    """What one task may use. Its sub-agents draw on the same one, from any thread."""
+    """What one task may use. Its sub-agents share it, from any thread."""
 
     def __init__(self, agent: str, caps: Caps, stamps: dict[str, str], keys: dict[str, str]) -> None:
         self.agent, self.caps = agent, caps

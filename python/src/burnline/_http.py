@@ -42,7 +42,7 @@ def library_of(kind: type) -> ModuleType:
 
 
 def new_client(kind: str) -> Any:
-    """Of the library that the SDK in use is built on. Anthropic's goes first, since OpenAI's takes either."""
+    """Uses the SDK's own HTTP library. Anthropic's choice wins, since OpenAI's SDK accepts either."""
     defaults = (getattr(sys.modules.get(sdk), "DefaultHttpxClient", None) for sdk in ("anthropic", "openai"))
     library = next(map(library_of, filter(None, defaults)), None) or next(installed_libraries(), None)
     if not library:

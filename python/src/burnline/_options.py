@@ -101,7 +101,7 @@ class Reserve:
     """Reserve for `output_tokens`, write that limit into the request too, or refuse the call."""
     output_tokens: int = 8192
     bytes_per_token: float = 2
-    """The request's size over this is its input. With 1, no text can have more tokens."""
+    """The input is taken to be the request's bytes divided by this. 1 is safe for any text."""
 
     def __post_init__(self) -> None:
         check_number("wait_s", self.wait_s, most=3600)

@@ -157,7 +157,7 @@ class Reply:
         self._is_usage_final = True
 
     def read_stream(self, chunk: bytes, *, hide_usage: bool) -> bytes:
-        """Gives the bytes to pass on: whole events, less that with usage if only the guard asked for it."""
+        """Gives the bytes to pass on: whole events, without the usage event that only the guard asked for."""
         searched = max(0, len(self._partial) - 3)
         self._partial += chunk
         passed, start = [], 0

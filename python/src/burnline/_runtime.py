@@ -38,7 +38,7 @@ class Runtime:
         warn: Warner,
     ) -> None:
         self.warn = warn
-        # Its own for each guard, so that two in one process do not see each other's tasks.
+        # One for each guard, so that two in one process do not see each other's tasks.
         self.frame: ContextVar[Frame | None] = ContextVar("burnline.frame", default=None)
         self.spans = Spans(provider, dimensions, self.frame.get, warn)
         self.prices = Prices(own_prices)

@@ -26,7 +26,7 @@ Result = TypeVar("Result")
 
 # How long a stopped asyncio task has to finish before it is cancelled.
 GRACE = 2
-# A task that hit a cap went wrong. One that the service ended did not, and is no failure.
+# A task that hit a cap counts as failed. One that the service ended counts as interrupted.
 INTERRUPTIONS = {"kill", "stop_spawning", "used_up", "reserved", "stopped"}
 
 
@@ -217,7 +217,7 @@ class TaskBlock(Block):
             return self._open_subagent(outer, context.get_current(), spawn)
         runtime.prepare()
         allowance = Allowance(spawn.agent, self._caps, self._stamps, runtime.spans.keys_for(self._stamps))
-        # The span brings the trace id. If the task is refused it is never ended, so it is no task.
+        # The span gives the trace id. If the task is refused, the span is never ended or exported.
         task = self._open(Frame(allowance), context.get_current(), "invoke_agent", spawn.agent)
         if trace_id := self._span.get_span_context().trace_id:
             allowance.keys["trace_id"] = trace.format_trace_id(trace_id)

@@ -92,7 +92,7 @@ export class FileSurvey {
       .sort((a, b) => a.rank - b.rank || b.tasks - a.tasks);
   }
 
-  /** A model that no span names came in a summary line. */
+  /** Where the model's price came from. A model that no span names came in a summary line. */
   pricedBy(model: string): string {
     return [...(this.#priceSources.get(model) ?? ['a summary line'])].sort().join(', or ');
   }

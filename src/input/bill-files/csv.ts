@@ -1,3 +1,5 @@
+// Bills have millions of rows, which papaparse reads in half of csv-parse's time. Summary lines and limits use
+// csv-parse, which gives each row's bytes and line number, so that one bad row can be named and passed over.
 import { Readable } from 'node:stream';
 import Papa from 'papaparse';
 import { Failure } from '../../support/errors.ts';

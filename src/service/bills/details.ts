@@ -77,7 +77,7 @@ export interface UnseenPart extends Part {
   isGuess: boolean;
 }
 
-/** By who made the calls. */
+/** Splits the unseen dollars by the project and key that made the calls. */
 export function unseenParts({ splits, suspects }: ProviderAnalysis): UnseenPart[][] {
   const parts = splits.flatMap((split): UnseenPart[] => {
     const { cell, unseen } = split;

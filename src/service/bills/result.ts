@@ -75,7 +75,7 @@ export const watchedBills = z.object({
 });
 
 export type Figures = z.infer<typeof figures>;
-/** One part of a cause, with its mend. */
+/** One part of a cause, with the advice that fixes it. */
 export type Detail = z.infer<typeof detail>;
 export type Row = z.infer<typeof row>;
 export type Totals = z.infer<typeof totals>;

@@ -33,7 +33,7 @@ export interface ApiParts {
   readonly metrics: Metrics;
   /** Absent in a replay. */
   readonly catalogue: CatalogueUpdates | undefined;
-  /** That of `GET /v1/prices`. */
+  /** The version that `GET /v1/prices` gives. */
   pricesVersion: string;
   readonly repricer: Repricer;
   readonly verdicts: VerdictTable;
@@ -55,9 +55,9 @@ export interface Route<Query extends z.ZodObject, Body extends z.ZodType> {
   /** Any other query parameter names a dimension and its value. */
   filters?: boolean;
   body?: Body;
-  /** Of `body`. By default, 64 KiB. */
+  /** The largest `body`. By default, 64 KiB. */
   maxBytes?: number;
-  /** Of a success. By default, 200. */
+  /** The status of a success. By default, 200. */
   status?: 201;
   /** The body of a 402. */
   refuses?: z.ZodType;

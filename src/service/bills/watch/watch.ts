@@ -77,7 +77,7 @@ export class BillWatch {
     return this.#watched().map(([provider]) => this.#progress.get(provider)?.coverage ?? { provider });
   }
 
-  /** Another instance has taken over, so what we know will be old. */
+  /** Call this when another instance takes over, since what this one has fetched will go stale. */
   forget(): void {
     this.#progress.clear();
   }
