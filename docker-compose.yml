@@ -106,7 +106,7 @@ services:
     volumes: ['./deploy/alertmanager.yaml:/etc/alertmanager.yaml:ro']
 
   pager:
-    image: node:22-bookworm-slim
+    image: node:24-bookworm-slim
     restart: unless-stopped
     init: true
     user: node
