@@ -22,6 +22,7 @@ import type {
 } from './rules/presets.ts';
 import { end, hasLasted, judge, minRecoveryOf } from './shift/incident.ts';
 import { ingest } from './shift/ingest.ts';
+import { isSuspect } from './shift/scan.ts';
 import { emptySeries, type Evaluation, type Series } from './shift/state.ts';
 import { publishStates, shiftStatuses } from './shift/states.ts';
 import { thresholdFor } from './shift/threshold.ts';
@@ -106,7 +107,7 @@ export function createEngine(set: DetectorSet): Operator<SettledTask | Command, 
     if (!series) return;
     const nextMinute = floorTo(series.activeAt, MINUTE) + MINUTE;
     const mayWait = inbox && !accept && inbox.size < FULL_INBOX && now < nextMinute;
-    if (mayWait && series.customers.known.size > MANY_CUSTOMERS) return store.setTimer(name, key, nextMinute);
+    if (mayWait && series.customers.known.size > MANY_CUSTOMERS && !isSuspect(series)) return store.setTimer(name, key, nextMinute);
     const baseline = store.table(tables.baselines).get(key);
     const [partition = key] = key.split(ROW_SEPARATOR);
     const index = store.table(tables.index);

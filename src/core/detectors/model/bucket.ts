@@ -1,9 +1,9 @@
 // Recent tasks wait in buckets, so that they are judged before the baseline learns them.
 import type { Exemplar } from '../../records/events.ts';
 import { toNanos } from '../../records/money.ts';
-import { floorTo } from '../../records/time.ts';
+import { floorTo, MINUTE } from '../../records/time.ts';
 import { addProfile, addSlices, emptyProfile, type Profile } from '../../rollup/profile.ts';
-import { addSums } from '../../rollup/sums.ts';
+import { addSums, per } from '../../rollup/sums.ts';
 import { levelOf, meanIn, type Model } from './baseline.ts';
 import { TUNING } from './constants.ts';
 import type { Customer } from './customers.ts';
@@ -67,6 +67,14 @@ export function tasksByCustomer(buckets: readonly Bucket[]): Map<string, number>
     for (const customers of versions.values())
       for (const [name, stats] of customers) tasks.set(name, (tasks.get(name) ?? 0) + at(stats, TASKS));
   return tasks;
+}
+
+/** Tasks a minute from `from` up to `to`, taking each bucket's tasks as spread evenly. */
+export function rateBetween(buckets: readonly Bucket[], from: number, to: number): number {
+  let tasks = 0;
+  for (const { start, end, summary } of buckets)
+    tasks += (summary.tasks * Math.max(0, Math.min(end + 1, to) - Math.max(start, from))) / (end + 1 - start);
+  return per(tasks * MINUTE, to - from);
 }
 
 export function openBucket({ baseline, noises }: Model, time: number, local: number, last?: Bucket): Bucket {

@@ -17,8 +17,8 @@ export const TUNING = {
   /** The least limit in between-window σ. It must be above the threshold, or no shift could ever pass that. */
   clipInBetween: 7,
   /** The most that one task adds to an error rate, and the least jump size assumed in Bennett's bound for one. */
-  rateClip: 0.5,
-  minRateJump: 0.3,
+  rateClip: 0.7,
+  minRateJump: 0.2,
   /** The tail is a task's distance past the 95th percentile, in σ, up to a limit. */
   tailStart: 1.6,
   tailLength: 1.75,
@@ -26,12 +26,12 @@ export const TUNING = {
   maxSlope: 1,
 
   // Variance that no sample size averages away.
-  /** What serial correlation adds to the variance of a mean, for each unit of short-lag covariance. */
-  designEffect: 10,
-  /** With more customers than this, the between-window variance is also estimated across customers. */
+  /** The tasks over which a customer's correlation lasts. */
+  sessionTasks: 8,
+  /** What a unit of short-lag covariance adds to the long-lag one. */
+  nearInFar: 0.15,
+  /** With more customers than this, what they share over hours is estimated apart from each one's own drift. */
   manyCustomers: 10,
-  /** One of many customers may be a single session, so its own test multiplies the serial correlation by this. */
-  customerDesignEffect: 2.5,
   /** Floors for the between-window σ, since its estimate can be zero by chance. */
   minBetween: { log: 0.025, tail: 0.012, rate: 0.005, flag: 0.005 },
   /** The cap on that σ. A larger one would hide a doubling. */
@@ -48,25 +48,28 @@ export const TUNING = {
   /** Tests in a week, counted as independent: 2,016 windows of five minutes, times the metrics and lengths. */
   testsPerWeek: 2016 * 170,
   /**
-   * Windows overlap, so a length counts for no more than this against five minutes. Cost, calls and the tail
-   * swing too much over hours to get any credit.
+   * Windows overlap more as the threshold falls, so the alarms of healthy simulated fleets grow more slowly than
+   * Bonferroni's bound. The setting is raised to this power, around the value at which that bound was fitted.
    */
-  maxLengthCorrection: 5,
+  calibration: { at: 0.1, power: 1.17 },
   /** The window that begins with a release is one test and not one of thousands, so its threshold is lower. */
-  changeMarkerCredit: 6,
+  changeMarkerCredit: 9,
   /** With fewer learned tasks, a version, model or sub-agent that the baseline lacks is no change marker. */
   markerTasks: 100,
   /**
    * Weights in Bonferroni's correction, which even out the false alarms of healthy simulated fleets. Bennett's
    * bound is loose for the steady factors and tight for the length of a task. Cost mostly repeats its factors.
    */
-  weights: { cost: 5, length: 2, tail: 9, flag: 3, steady: -2.5 },
-  /** A factor is steady under these limits. One that follows sessions, as on one person's agent, is far from normal. */
-  steady: { between: 0.1, designEffect: 2 },
+  weights: { cost: 5, length: 2, tail: 9, flag: 3, steady: -4.5 },
+  /** A factor is steady under these limits on its σ. For a noisier one, or one that follows sessions, the bound is tight. */
+  steady: { between: 0.1, sd: 0.65 },
   /** Each task is in one customer's windows, so the tests do not grow with the number of customers. */
   customerWeight: 3,
   /** Parts of that square, halved each day. Tails take days to learn, and contexts grow during the first hours. */
   warmUpPenalty: { tail: 0.7, tokens: 0.55 },
+
+  /** A series with many customers is judged each minute, or at once when a score may have passed this. */
+  suspectScore: 5,
 
   // Training delay.
   /** A bucket is learned at this age, once so many later tasks have had the time to reveal an incident. */
@@ -84,14 +87,12 @@ export const TUNING = {
   // Checks on a score that has passed its threshold.
   /** A fall is seldom urgent, and the first tasks to end in a rush are the short ones. */
   minFall: 10 * MINUTE,
-  /** The last tasks to end after a rush are the long ones. This is the drop in traffic that marks it. */
-  rushEnd: 1.5,
-  /** The tail is measured against the usual cost, so the mean must confirm it. */
-  minTailGrowth: 1.25,
+  /** The score that all failures need before cheap ones are reported as an outage. */
+  minFailureScore: 3.5,
   /** A signal waits this long for other customers' tasks, so that its first event names the right ones. */
   maxUndecided: 2 * MINUTE,
-  /** If tasks at this hour were this much dearer before, a rush of longer tasks is probably a batch. */
-  batchCostShift: 0.2,
+  /** If tasks at this hour were this much dearer before, longer tasks may be a batch: with a rush, or even without. */
+  batchCostShift: { possible: 0.2, known: 0.45 },
   /** A change that came and went is a routine if it returns this close to the same time of day. */
   routineSlack: 45 * MINUTE,
 
@@ -100,7 +101,9 @@ export const TUNING = {
   newCustomerFactor: { least: 4, most: 6 },
   /** Customers differ more in the length of their tasks, and so in cost. */
   newCustomerSizeFactor: 2.5,
-  newCustomerTasks: 5,
+  newCustomerTasks: 4,
+  /** Or its share of failed tasks or runs must be this much above the usual. */
+  newCustomerFaults: { rate: 0.2, flag: 0.4 },
   /** It must add this part to the agent's spend. One heavy user among many does not. */
   newCustomerShare: 0.15,
 
@@ -118,19 +121,23 @@ export const TUNING = {
   rateWindow: 5 * MINUTE,
   surge: {
     /** The least reference: parts of the usual for this hour, of the average hour, and of what came once. */
-    floors: { seasonal: 0.6, average: 0.75, once: 0.25 },
+    floors: { seasonal: 0.6, average: 0.6, once: 0.25 },
     /** The hour before a window may raise the reference this many times. A rush on a busy day is no flood. */
     maxRecent: 4,
     /** The CUSUM's limit is so many hours of the reference, since waves are short, and some tasks for chance. */
     all: { spareHours: 0.5 },
+    /** The part of the limit that follows the average hour. */
+    ofAverage: 0.25,
     spareTasks: 7,
+    /** Spend must rise this many times. A flood's tasks may be cheaper than usual, as new sessions are. */
+    minSpend: 2.5,
     /** One customer must pass this part of `factor`, and lift all traffic to `total` times, as no shift in the mix does. */
-    customer: { spareHours: 0.15, factorShare: 0.6, total: 1.3 },
+    customer: { spareHours: 0.15, factorShare: 0.7, total: 1.3 },
   },
   /** A job that starts all its tasks at once has a high peak every day. A flood must be this many times that. */
   peakFactor: 2.5,
   /** On the first day, a flood must be this much larger. */
-  firstDayFactor: 1.3,
+  firstDayFactor: 1.8,
   /** Below this many tasks an hour, a first day may have seen only the night. Its flood is only logged. */
   lowTraffic: 15,
   /** A silence must lack this many expected tasks. A Poisson process does that once in 500 million times. */

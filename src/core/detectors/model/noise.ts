@@ -4,16 +4,19 @@ import type { Baseline } from './baseline.ts';
 import { TUNING } from './constants.ts';
 import type { Customer } from './customers.ts';
 import type { Response } from './responses.ts';
-import { at, addAt, MOMENT, MOMENT_COUNT, momentOf, type Summary } from './stats.ts';
+import { at, addAt, clamp, MOMENT, MOMENT_COUNT, momentOf, type Summary } from './stats.ts';
 
 export interface Noise {
   /** Of one task around its customer's level. */
   variance: number;
   /** The variance that tasks share over hours, which no sample size averages away. */
   between: number;
-  /** The factor by which serial correlation, as in a session, multiplies the variance of a mean. */
+  /** The same for one customer's tasks. Among many customers, most of this averages away. */
+  customerBetween: number;
+  /** Of one customer's consecutive tasks, as in a session. */
+  correlation: number;
+  /** The factor by which that multiplies the variance of a mean of many tasks. */
   designEffect: number;
-  customerDesignEffect: number;
   /** The size of the rare jumps up, and down, that would explain its skew and its tails. */
   jumpUp: number;
   jumpDown: number;
@@ -21,8 +24,6 @@ export interface Noise {
 
 /** The lengths of the two running means. The short one shows sessions, and the long one swings over hours. */
 const [NEAR_TASKS, FAR_TASKS] = [4, 40];
-/** What a unit of short-lag covariance adds to the long-lag one. */
-const NEAR_IN_FAR = 0.11;
 
 /** `level` is what the residual was taken from, and `share` its customer's part of the tasks. */
 export function addResidual(
@@ -36,7 +37,7 @@ export function addResidual(
 ): void {
   const [seen, lately, first] = [at(count, index), at(far, index), MOMENT_COUNT * index];
   const hasRun = seen >= 2 * NEAR_TASKS;
-  const runVariance = noise.between + levelVariance + (noise.designEffect * noise.variance) / seen;
+  const runVariance = noise.customerBetween + levelVariance + (noise.designEffect * noise.variance) / seen;
   // A shift that has not fired yet must not inflate the noise estimate. The tail is too skewed for this test.
   const isChange = hasRun && scale !== 'tail' && lately ** 2 > TUNING.changeScore ** 2 * runVariance;
   const own = isChange ? residual - lately : residual;
@@ -75,21 +76,23 @@ export function noiseOf(
   const pairs = moment(MOMENT.pairs) + 20;
   const far = moment(MOMENT.far) / pairs;
   const serial = Math.max(0, moment(MOMENT.near) / pairs - Math.max(0, far));
-  // An estimate that is too low would raise false alarms, so its own standard error is added.
-  const covariance = Math.max(far, isMany ? moment(MOMENT.shared) / pairs : far) - NEAR_IN_FAR * serial;
-  const estimate = Math.max(0, covariance + second / Math.sqrt(80 * pairs + 20_000));
+  const shared = isMany ? moment(MOMENT.shared) / pairs : far;
   const priorWeight = scale === 'log' ? Math.max(1 / (1 + age / (2 * HOUR)), 0.35 * 2 ** (-age / DAY)) : 0;
-  const between =
-    Math.min(estimate, Math.max(TUNING.maxBetween ** 2, second / 4)) +
-    TUNING.minBetween[scale] ** 2 +
-    priorWeight * TUNING.priorBetween[size ?? 'none'] ** 2;
-  const inflation = (TUNING.designEffect * serial) / second;
+  const least = TUNING.minBetween[scale] ** 2 + priorWeight * TUNING.priorBetween[size ?? 'none'] ** 2;
+  const most = Math.max(TUNING.maxBetween ** 2, second / 4);
+  // An estimate that is too low would raise false alarms, so its own standard error is added.
+  const correction = second / Math.sqrt(80 * pairs + 20_000) - TUNING.nearInFar * serial;
+  const betweenOf = (covariance: number): number =>
+    Math.min(least + clamp(covariance + correction, 0, most), at(betweenLimits, index) || Infinity);
+  // The short running mean holds about half of the covariance of two neighbours.
+  const correlation = Math.min(1, (2 * serial) / second);
   const minJump = scale === 'rate' || scale === 'tail' ? TUNING.minRateJump : 0;
   return {
     variance: second * (1 + Math.min(2, 12 / count)),
-    between: Math.min(between, at(betweenLimits, index) || Infinity),
-    designEffect: 1 + inflation,
-    customerDesignEffect: 1 + inflation * (isMany ? TUNING.customerDesignEffect : 1),
+    between: betweenOf(shared),
+    customerBetween: betweenOf(Math.max(far, shared)),
+    correlation,
+    designEffect: 1 + correlation * TUNING.sessionTasks,
     jumpUp: Math.max(skewJump, tailJump, minJump),
     jumpDown: Math.max(-skewJump, tailJump),
   };

@@ -1,6 +1,7 @@
 // The test statistic: the mean residual of a window, over its standard error.
 import { type Level, levelOf, meanIn, type Model } from './baseline.ts';
 import type { Bucket } from './bucket.ts';
+import { TUNING } from './constants.ts';
 import type { Noise } from './noise.ts';
 import { FAILURE, OUTAGE } from './responses.ts';
 import { countIn, sumIn } from './stats.ts';
@@ -30,6 +31,7 @@ export interface Stratum extends Level {
   customer: string;
   tasks: number;
   residual: number;
+  correlation: number;
 }
 
 export interface Evidence {
@@ -41,6 +43,12 @@ export interface Evidence {
   score: number;
 }
 
+/** One over the variance of its mean. The design effect is that of a cluster sample, and levels off at a session's length. */
+export function precisionOf({ tasks, variance, levelVariance, correlation }: Stratum): number {
+  const neighbours = ((tasks - 1) * TUNING.sessionTasks) / (tasks - 1 + TUNING.sessionTasks);
+  return tasks / (variance * (1 + correlation * neighbours) + tasks * levelVariance);
+}
+
 /** Strata pooled by their precision, so that a customer whose level is uncertain has little weight. */
 export class Pool {
   tasks = 0;
@@ -50,8 +58,9 @@ export class Pool {
   level = 0;
 
   /** A `sign` of -1 takes a stratum out again. */
-  add({ tasks, residual, variance, levelVariance, mean }: Stratum, sign = 1): this {
-    const weight = (sign * tasks) / (variance + tasks * levelVariance);
+  add(stratum: Stratum, sign = 1): this {
+    const { tasks, residual, variance, mean } = stratum;
+    const weight = sign * precisionOf(stratum);
     this.tasks += sign * tasks;
     this.precision += weight;
     this.shift += (weight * residual) / tasks;
@@ -72,6 +81,7 @@ export function sweep(
   visit?: (first: Bucket, pool: Pool, grown: readonly Stratum[]) => void,
 ): { pool: Pool; strata: Map<string, Stratum> } {
   const { index, direction } = test;
+  const { correlation, designEffect } = model.noises[index] as Noise;
   const [pool, strata] = [new Pool(), new Map<string, Stratum>()];
   for (let position = buckets.length - 1; position >= 0; position--) {
     const bucket = buckets[position] as Bucket;
@@ -87,8 +97,8 @@ export function sweep(
         else {
           const level = levelOf(model, model.baseline.customers.get(customer), index);
           const { mean, variance, count } = level;
-          const levelVariance = test.group?.isNew && !test.isRest ? 0 : level.levelVariance;
-          stratum = { mean, levelVariance, variance, count, customer, tasks: 0, residual: 0 };
+          const levelVariance = test.group?.isNew && !test.isRest ? 0 : designEffect * level.levelVariance;
+          stratum = { mean, levelVariance, variance, count, correlation, customer, tasks: 0, residual: 0 };
           strata.set(customer, stratum);
         }
         stratum.tasks += tasks;
@@ -120,9 +130,8 @@ export function scoreOf(model: Model, { index, direction, group, isRest }: Test,
   if (tasks === 0) return { tasks, shift: 0, error: Infinity, score: 0 };
   const noise = model.noises[index] as Noise;
   const [shift, variance] = [pool.shift / precision, pool.variance / precision];
-  const designEffect =
-    group?.dimension === 'customer' && !isRest ? noise.customerDesignEffect : noise.designEffect;
-  const error = Math.sqrt(designEffect / precision + noise.between);
+  const between = group?.dimension === 'customer' && !isRest ? noise.customerBetween : noise.between;
+  const error = Math.sqrt(1 / precision + between);
   if (shift < 2 * error) return { tasks, shift, error, score: shift / error };
   // Cheap tasks are serially correlated, so cheap failures are taken to be at least a quarter of all failures.
   const floor = index === OUTAGE ? meanIn(model.baseline.all, FAILURE) / 4 : 0;
@@ -131,8 +140,8 @@ export function scoreOf(model: Model, { index, direction, group, isRest }: Test,
       ? divergence(shift, Math.min(0.999, Math.max(pool.level / precision, noise.variance, floor)))
       : bennett(shift, variance, direction > 0 ? noise.jumpUp : noise.jumpDown);
   // The sampling variance that would make a normal mean as unlikely.
-  const sampling = (designEffect * shift ** 2) / (2 * Math.max(1e-12, surprise) * variance * precision);
-  return { tasks, shift, error, score: shift / Math.sqrt(sampling + noise.between) };
+  const sampling = shift ** 2 / (2 * Math.max(1e-12, surprise) * variance * precision);
+  return { tasks, shift, error, score: shift / Math.sqrt(sampling + between) };
 }
 
 export function evidenceOf(model: Model, buckets: readonly Bucket[], test: Test): Evidence {

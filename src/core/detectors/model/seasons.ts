@@ -37,10 +37,10 @@ const withOtherDayType = (slots: number[]): number[] => [
 ];
 
 /** An effect that could be chance is shrunk to nothing. */
-function effectOf(seasons: Seasons, slot: number, response: number, { variance, between }: Noise): number {
+function effectOf(seasons: Seasons, slot: number, response: number, noise: Noise): number {
   const mean = read(seasons, slot, MEANS + response);
   if (mean === 0) return 0;
-  const error = variance / read(seasons, slot, TASKS) + between / Math.min(9, read(seasons, slot, DAYS));
+  const error = (noise.designEffect * noise.variance) / read(seasons, slot, TASKS) + noise.between / Math.min(9, read(seasons, slot, DAYS));
   return mean * Math.max(0, 1 - ((6 * error) / mean ** 2) ** 2);
 }
 
@@ -70,17 +70,24 @@ export function adjustSeasonsForSlope(seasons: Seasons, step: number): void {
       read(seasons, slot, MEANS + INPUT) - step * read(seasons, slot, MEANS + CALLS);
 }
 
-/** Whether the coming half-hour has no history, or tasks around this time were dearer on earlier days. */
-export function mayBeBatchHour(seasons: Seasons | undefined, local: number, { variance }: Noise): boolean {
-  if (!seasons) return true;
+/** A batch is known at a time when tasks were far dearer on earlier days. It is possible at one with no history. */
+export function batchHourOf(
+  seasons: Seasons | undefined,
+  local: number,
+  { variance }: Noise,
+): 'known' | 'possible' | undefined {
+  if (!seasons) return 'possible';
   const next = withOtherDayType([slotOf(local + SLOT_LENGTH, SLOTS)]);
   let [tasks, sum] = [0, 0];
   for (const slot of withOtherDayType(slotsAround(local))) {
     tasks += read(seasons, slot, TASKS);
     sum += read(seasons, slot, TASKS) * read(seasons, slot, MEANS + COST);
   }
-  const wasDearer = sum > TUNING.batchCostShift * tasks && sum ** 2 > 2 * variance * tasks;
-  return wasDearer || next.every((slot) => read(seasons, slot, DAYS) === 0);
+  const wasDearer = (shift: number, score: number): boolean =>
+    sum > shift * tasks && sum ** 2 > score ** 2 * variance * tasks;
+  if (wasDearer(TUNING.batchCostShift.known, 3)) return 'known';
+  const isUnseen = next.every((slot) => read(seasons, slot, DAYS) === 0);
+  return isUnseen || wasDearer(TUNING.batchCostShift.possible, 1.4) ? 'possible' : undefined;
 }
 
 /** It spans the neighbouring slots, since a batch starts a little early or late and seldom on the half-hour. */

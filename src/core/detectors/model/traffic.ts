@@ -130,6 +130,19 @@ export function rateOf({ recentTasks, seenAt }: Traffic, time: number): number {
   return (recentTasks * Math.exp(Math.min(0, seenAt - time) / TUNING.rateWindow) * HOUR) / TUNING.rateWindow;
 }
 
+/** The tasks an hour of a flood. A quiet hour is harder to foresee than a busy one, so the average hour has a part. */
+export const limitOf = (factor: number, expected: number, average: number): number =>
+  factor * (expected + TUNING.surge.ofAverage * (average - expected));
+
+/** Tasks an hour in the one to two hours before `local`, given the tasks that have ended since. */
+export function rateBefore({ hours, hour: latest }: Traffic, local: number, tasksSince: number): number {
+  const first = Math.floor(local / HOUR) - 1;
+  let tasks = -tasksSince;
+  for (let hour = Math.max(first, latest - RING + 1); hour <= latest; hour++)
+    tasks += hours[cellOf(hour, COLUMNS.tasks)] as number;
+  return tasks / (local / HOUR - first);
+}
+
 /** The tasks in each hour of the ring that had any, in rising order. */
 function activeHours({ hours }: Traffic): number[] {
   return Array.from({ length: RING }, (_, index) => hours[cellOf(index, COLUMNS.tasks)] as number)
@@ -161,7 +174,7 @@ function usualOf(traffic: Traffic, active: readonly number[]): UsualTraffic {
     const highest = (column: number): number =>
       Math.max(0, ...earlier.map((then) => hours[cellOf(then, column)] as number));
     const mean = Math.max(highest(COLUMNS.tasks), usual.mean, acceptedRate);
-    const peak = isSporadic ? highestRate : highest(COLUMNS.peak);
+    const peak = Math.max(isSporadic ? highestRate : 0, highest(COLUMNS.peak));
     return { mean, average, reference: TUNING.firstDayFactor * mean, peak, isSeen: false };
   }
   const [tasks, peaks] = [COLUMNS.tasks, COLUMNS.peak].map((column) => {
@@ -174,7 +187,7 @@ function usualOf(traffic: Traffic, active: readonly number[]): UsualTraffic {
   const seasonal = Math.max(at(medians, 1), medians.reduce((sum, median) => sum + median) / 3);
   const floors = TUNING.surge.floors;
   return {
-    mean: Math.max(seasonal, floors.average * Math.min(average, traffic.typical), acceptedRate),
+    mean: Math.max(seasonal, 0.75 * Math.min(average, traffic.typical), acceptedRate),
     average,
     reference: Math.max(
       Math.sqrt(seasonal * average),
@@ -183,7 +196,7 @@ function usualOf(traffic: Traffic, active: readonly number[]): UsualTraffic {
       floors.once * once,
       acceptedRate,
     ),
-    peak: isSporadic || at(medians, 1) === 0 ? highestRate : Math.max(...peaks!.medians, peaks!.once / 2),
+    peak: Math.max(...peaks!.medians, peaks!.once / 2, isSporadic || at(medians, 1) === 0 ? highestRate : 0),
     isSeen: true,
   };
 }
@@ -197,6 +210,10 @@ export function countTask(
   const { hours } = traffic;
   const hour = Math.floor(localOf(time) / HOUR);
   if (hour > traffic.hour) {
+    // An hour with a flood sets no record, which would hide the next flood.
+    const hadSurge = traffic.surge !== undefined || localOf(traffic.surgeEndedAt) >= traffic.hour * HOUR;
+    const peak = hadSurge ? 0 : (hours[cellOf(traffic.hour, COLUMNS.peak)] as number);
+    traffic.highestRate = Math.max(0.999 * traffic.highestRate, peak);
     for (let next = Math.max(traffic.hour + 1, hour - RING + 1); next <= hour; next++)
       hours.fill(0, cellOf(next, 0), cellOf(next, WIDTH));
     const active = activeHours(traffic);
@@ -205,7 +222,6 @@ export function countTask(
     traffic.typical = medianOf(active) || traffic.typical;
     // This halves in a week.
     traffic.deepestLull *= 0.996;
-    traffic.highestRate *= 0.999;
     traffic.hour = hour;
     traffic.usual = usualOf(traffic, active);
   }
@@ -220,7 +236,6 @@ export function countTask(
   traffic.weight += (weight - traffic.weight) / WEIGHT_TASKS;
   const rate = rateOf(traffic, time);
   keepHighest(traffic, COLUMNS.peak, rate);
-  traffic.highestRate = Math.max(traffic.highestRate, rate);
   // The first hour is seldom whole, so at first the rate so far stands in.
   if (traffic.hour <= traffic.firstHour + 1 && !hasHistory) {
     traffic.usual.mean = traffic.typical = Math.max(

@@ -1,12 +1,12 @@
 // Which responses are tested, against which limits, and which of them have newly moved.
 import { floorTo, MINUTE } from '../../records/time.ts';
+import { per } from '../../rollup/sums.ts';
 import type { Model } from '../model/baseline.ts';
 import { type Bucket, since, tasksIn } from '../model/bucket.ts';
 import { TUNING } from '../model/constants.ts';
-import { isInverse, type Response, TAIL } from '../model/responses.ts';
-import type { Direction } from '../model/score.ts';
+import { FAILURE, isInverse, OUTAGE, type Response, TAIL } from '../model/responses.ts';
+import { type Direction, evidenceOf } from '../model/score.ts';
 import { countIn } from '../model/stats.ts';
-import { isConfirmed, isLengthBiased } from './confounders.ts';
 import { isWorthScanning, type Limits, scan } from './scan.ts';
 import type { Evaluation, Series, Shift } from './state.ts';
 import { weightOf } from './threshold.ts';
@@ -61,6 +61,19 @@ function bucketsDue({ clock, incident, pending }: Series, buckets: Bucket[]): Bu
     : since(buckets, clock - LONG_WINDOW);
 }
 
+/** Cheap failures also grow when failures only get cheaper, so failures as a whole must have risen too. */
+function isConfirmed(model: Model, buckets: readonly Bucket[], shift: Shift): boolean {
+  if (shift.index !== OUTAGE) return true;
+  const failures = evidenceOf(model, since(buckets, shift.from), { ...shift, index: FAILURE });
+  return failures.score > TUNING.minFailureScore;
+}
+
+/** How long a fall must last. The first tasks to end in a rush are the short ones, so it must outlast the long ones. */
+function minFallOf({ baseline: { summary }, responses }: Model, index: number): number {
+  const longTask = per(summary.durationSquared, summary.duration);
+  return responses[index]?.size ? Math.max(TUNING.minFall, 4 * longTask) : TUNING.minFall / 2;
+}
+
 function findShift(
   evaluation: Evaluation,
   model: Model,
@@ -101,7 +114,8 @@ export function findShifts(evaluation: Evaluation, model: Model): Shift[] {
     if (!shift) return void pending.delete(index);
     const waitingSince = pending.get(index) ?? clock;
     pending.set(index, waitingSince);
-    if (clock - waitingSince >= hold && !isLengthBiased(model, series, shift)) found.push(shift);
+    const hasLasted = shift.direction > 0 || clock - shift.from >= minFallOf(model, index);
+    if (hasLasted && clock - waitingSince >= hold) found.push(shift);
   });
   // Falls in completion come first, then other harmful shifts, then improvements.
   const urgency = ({ index, direction }: Shift): number =>

@@ -38,7 +38,7 @@ export interface Attribution extends Explanation, Comparison {
 
 interface Candidate {
   group: Group;
-  /** Its part of the whole shift, and how far it lies above the rest. */
+  /** Its part of the whole shift, and how far it lies above the rest, which is 0 while they have no task. */
   share: number;
   contrast: number;
   /** The rest are known not to have moved with it. */
@@ -57,7 +57,7 @@ function findCandidate(model: Model, series: Series, window: Bucket[], shift: Sh
   if (shift.group?.isNew) return { group: shift.group, share: 1, contrast: Infinity, isAlone: true };
   const test = { index: shift.index, direction: shift.direction };
   const [top] = [...sweep(model, window, test).strata.values()]
-    .filter(({ customer, count, tasks }) => isNamed(customer) && count >= TUNING.customerTasks && tasks >= 3)
+    .filter(({ customer, count, tasks }) => isNamed(customer) && count >= TUNING.customerTasks && tasks >= 2)
     .map((stratum) => ({
       value: stratum.customer,
       score: scoreOf(model, test, new Pool().add(stratum)).score,
@@ -81,9 +81,10 @@ function findCandidate(model: Model, series: Series, window: Bucket[], shift: Sh
       from === undefined ? evidenceOf(model, since(series.buckets, shift.from - HOUR), others) : rest;
     const hasRestMoved =
       rest.score > (rest.shift > own.shift / 2 ? 2 : NOTABLE_SCORE) || longer.score > NOTABLE_SCORE;
-    if (own.score < NOTABLE_SCORE || hasRestMoved || beside.tasks === 0) return [];
+    if (own.score < NOTABLE_SCORE || hasRestMoved || (from !== undefined && beside.tasks === 0)) return [];
     const share = 1 / (1 + Math.max(0, rest.shift * rest.tasks) / (own.shift * own.tasks));
-    return [{ group, share, contrast, isAlone: rest.shift < own.shift / 3 && contrast > 2.5 }];
+    const hasTasks = group.dimension === 'version' || own.tasks >= 3;
+    return [{ group, share, contrast, isAlone: hasTasks && rest.shift < own.shift / 3 && contrast > 2.5 }];
   });
   // Where one customer has all of a canary's tasks so far, the version is the likelier cause.
   const weightOf = ({ group, contrast }: Candidate): number =>
@@ -153,7 +154,7 @@ export function attribute(model: Model, series: Series, shift: Shift, isSecond =
   const window = since(series.buckets, shift.from);
   const candidate = findCandidate(model, series, window, shift);
   const group =
-    candidate && (candidate.isAlone || candidate.group.value === shift.group?.value)
+    candidate && (candidate.isAlone || (candidate.contrast > 0 && candidate.group.value === shift.group?.value))
       ? candidate.group
       : undefined;
   const evidence: Attribution['evidenceOf'] = (index, direction) =>

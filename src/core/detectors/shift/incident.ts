@@ -2,14 +2,13 @@
 import { HOUR, MINUTE } from '../../records/time.ts';
 import { per } from '../../rollup/sums.ts';
 import { type Model, restart, trainSeason } from '../model/baseline.ts';
-import { since } from '../model/bucket.ts';
+import { rateBetween, since } from '../model/bucket.ts';
 import { TUNING } from '../model/constants.ts';
 import type { Noise } from '../model/noise.ts';
 import { COST, INPUT, type Response, TAIL } from '../model/responses.ts';
 import { evidenceOf } from '../model/score.ts';
-import { mayBeBatchHour } from '../model/seasons.ts';
+import { batchHourOf } from '../model/seasons.ts';
 import { at, TASKS } from '../model/stats.ts';
-import { rateBetween } from './confounders.ts';
 import { findShifts, limitsOf } from './detect.ts';
 import { attribute, NOTABLE_SCORE } from './explain.ts';
 import { recoveryOf } from './recovery.ts';
@@ -40,10 +39,10 @@ function open(
   // It is worth the wait only if the others will have ended a few tasks by then.
   const isWorthWaiting = undecided !== undefined && (others * rate * TUNING.maxUndecided) / MINUTE >= 3;
   if (isWorthWaiting && clock - Math.min(...series.pending.values()) < TUNING.maxUndecided) return undefined;
-  const mayBeBatch =
+  const batchHour =
     baseline.summary.tasks >= settings.min_tasks &&
     causes.every(({ dimension }) => dimension === 'customer') &&
-    mayBeBatchHour(baseline.seasons, localOf(clock), model.noises[COST] as Noise);
+    batchHourOf(baseline.seasons, localOf(clock), model.noises[COST] as Noise);
   return {
     onset: lead.from,
     openedAt: now,
@@ -58,7 +57,8 @@ function open(
     routine: series.routines.findLast((routine) =>
       [lead.from, clock].some((time) => isDue(routine, localOf(time))),
     ),
-    batch: mayBeBatch ? { usualRate: Math.min(rate, typical), isRush: false } : undefined,
+    // A known batch needs no rush, so any rate counts as one.
+    batch: batchHour ? { usualRate: batchHour === 'known' ? 0 : Math.min(rate, typical), isRush: false } : undefined,
   };
 }
 

@@ -17,7 +17,7 @@ function limitOf({ baseline, responses }: Model, index: number): number {
   return Math.log(factor * (responses[index]?.size === 'whole' ? TUNING.newCustomerSizeFactor : 1));
 }
 
-/** Gives the evidence, if a new customer's tasks are surely past that limit and matter among `allTasks`. */
+/** Gives the evidence, if a new customer's tasks are surely past that limit, or fail far more, and matter among `allTasks`. */
 export function testNewCustomer(
   model: Model,
   test: Test,
@@ -25,13 +25,14 @@ export function testNewCustomer(
   allTasks: number,
 ): Evidence | undefined {
   const { tasks, residual } = stratum;
-  if (tasks < TUNING.newCustomerTasks || residual <= tasks * Math.log(TUNING.newCustomerFactor.least))
-    return undefined;
   const { scale, factor } = model.responses[test.index] as Response;
   // A customer may well have another model, no cache or other sub-agents.
   const isItsOwn = test.index === FAN_OUT || factor === 'price' || factor === 'cache';
-  if (test.direction < 0 || scale !== 'log' || isItsOwn) return undefined;
+  if (tasks < TUNING.newCustomerTasks || test.direction < 0 || scale === 'tail' || isItsOwn) return undefined;
+  const least = scale === 'log' ? Math.log(TUNING.newCustomerFactor.least) : TUNING.newCustomerFaults[scale];
+  if (residual <= tasks * least) return undefined;
   const own = scoreOf(model, test, new Pool().add({ ...stratum, levelVariance: 0 }));
-  const isMaterial = tasks * Math.expm1(own.shift) > TUNING.newCustomerShare * allTasks;
-  return isMaterial && own.shift - 2 * own.error > limitOf(model, test.index) ? own : undefined;
+  const [added, limit] = scale === 'log' ? [Math.expm1(own.shift), limitOf(model, test.index)] : [1, least];
+  const isMaterial = tasks * added > TUNING.newCustomerShare * allTasks;
+  return isMaterial && own.shift - 2 * own.error > limit ? own : undefined;
 }

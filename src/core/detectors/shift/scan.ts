@@ -4,14 +4,14 @@ import { type Bucket, since } from '../model/bucket.ts';
 import { TUNING } from '../model/constants.ts';
 import { isNamed } from '../model/customers.ts';
 import type { Noise } from '../model/noise.ts';
-import { contrastOf, type Evidence, type Group, Pool, scoreOf, sweep, type Test } from '../model/score.ts';
+import { contrastOf, type Evidence, type Group, Pool, precisionOf, scoreOf, sweep, type Test } from '../model/score.ts';
 import { at, addAt, countIn, sumIn } from '../model/stats.ts';
 import { testNewCustomer } from './new-customer.ts';
 import type { Series, Shift } from './state.ts';
 import { criticalValues } from './threshold.ts';
 
 export interface Limits {
-  /** For a window of five minutes, over all customers. */
+  /** For all customers together. */
   threshold: number;
   minShift: number;
   minTasks: number;
@@ -43,6 +43,10 @@ export function isWorthScanning(
   return hasRisen && at(bounds, boundOf(test)) > limits.threshold ** 2 - TUNING.changeMarkerCredit;
 }
 
+/** A score has come near its threshold. */
+export const isSuspect = ({ bounds, incident }: Series): boolean =>
+  !incident && bounds.some((bound, index) => index % 2 === 0 && bound > TUNING.suspectScore ** 2);
+
 /** The versions that came while an older one ran on, and have not taken over. */
 export function canariesIn({ versions }: Series, buckets: readonly Bucket[]): Group[] {
   const latest = [...versions].filter(([value, { to }]) => isNamed(value) && to >= (buckets[0]?.start ?? 0));
@@ -67,7 +71,7 @@ export function scan(
   limits: Limits,
 ): Shift | undefined {
   const { index, direction } = test;
-  const { designEffect, between } = model.noises[index] as Noise;
+  const { between } = model.noises[index] as Noise;
   const plain = limits.threshold ** 2;
   const criticalOf = criticalValues(model, series, index, limits.threshold);
   let [best, margin]: [Shift | undefined, number] = [undefined, 0];
@@ -88,7 +92,7 @@ export function scan(
   // The normal score is an upper bound on the true one, and far cheaper.
   let highest = 0;
   const isLarge = (tasks: number, shift: number, precision: number, correction: number): boolean => {
-    const squared = (shift * Math.abs(shift)) / (designEffect / precision + between) - correction;
+    const squared = (shift * Math.abs(shift)) / (1 / precision + between) - correction;
     highest = Math.max(highest, squared);
     return tasks >= limits.minTasks && shift >= limits.minShift && squared > plain / 2;
   };
@@ -100,22 +104,24 @@ export function scan(
 
   sweep(model, buckets, test, (first, all, grown) => {
     if (isLarge(all.tasks, all.shift / all.precision, all.precision, 0))
-      consider(first, scoreOf(model, test, all), criticalOf(first, all.tasks));
+      consider(first, scoreOf(model, test, all), criticalOf(first));
     for (const stratum of grown) {
       const { tasks, residual, count, customer } = stratum;
       if (count < 3) {
         const own = testNewCustomer(model, test, stratum, all.tasks);
+        // An amount has passed a limit on its size. A fault may come by chance, so it must pass the threshold too.
+        const critical = model.responses[index]?.isFault ? plain + TUNING.customerWeight : 0;
         if (own && isLatest(customer))
-          consider(first, own, 0, { dimension: 'customer', value: customer, isNew: true });
+          consider(first, own, critical, { dimension: 'customer', value: customer, isNew: true });
       } else if (
         count >= TUNING.customerTasks &&
-        isLarge(tasks, residual / tasks, tasks / stratum.variance, TUNING.customerWeight) &&
+        isLarge(tasks, residual / tasks, precisionOf(stratum), TUNING.customerWeight) &&
         tasks >= 3 &&
         isLatest(customer)
       ) {
         const group: Group = { dimension: 'customer', value: customer, isNew: false };
         const own = scoreOf(model, { ...test, group }, new Pool().add(stratum));
-        consider(first, own, criticalOf(first, tasks) + TUNING.customerWeight, group);
+        consider(first, own, criticalOf(first) + TUNING.customerWeight, group);
       }
     }
   });
@@ -133,7 +139,7 @@ export function scan(
       consider(
         first,
         { ...own, score: Math.max(own.score, contrast || 0) },
-        criticalOf(first, pool.tasks),
+        criticalOf(first),
         group,
       );
     });

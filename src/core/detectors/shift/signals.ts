@@ -5,13 +5,13 @@ import { HOUR, MINUTE, SECOND } from '../../records/time.ts';
 import { excessUsd } from '../../rollup/explain.ts';
 import { clearing, learnedFiring } from '../explain/signals.ts';
 import type { Model } from '../model/baseline.ts';
-import { dearestOf, MAX_EXEMPLARS, since } from '../model/bucket.ts';
+import { dearestOf, MAX_EXEMPLARS, rateBetween, since } from '../model/bucket.ts';
 import { isInverse, type Response } from '../model/responses.ts';
+import { evidenceOf } from '../model/score.ts';
 import { compare, metricOf } from './compare.ts';
-import { rateBetween } from './confounders.ts';
-import { attribute } from './explain.ts';
+import { attribute, NOTABLE_SCORE } from './explain.ts';
 import { higherOf, severityOf } from './severity.ts';
-import type { Evaluation, Incident, Shift } from './state.ts';
+import type { Evaluation, Incident, Series, Shift } from './state.ts';
 import { summaryOf } from './summary.ts';
 
 const [LEAD_RANK, OTHER_RANK] = [20, 10];
@@ -28,18 +28,22 @@ export function clear(
     emit(clearing(rule, { series: key, about: 'agent', scope: series.scope }, reason));
 }
 
-function mayBeBatch({ series: { buckets, clock } }: Evaluation, { batch, onset }: Incident): boolean {
+function mayBeBatch({ buckets, clock }: Series, model: Model, { batch, onset }: Incident, lead: Shift): boolean {
   if (!batch) return false;
   if (!batch.isRush || clock - onset <= SURE_RUSH) {
     const start = Math.max(onset, buckets[0]?.start ?? onset);
     const minutes = Math.max(2, (clock + 1 - start) / MINUTE);
-    const [tasks, usual] = [
-      rateBetween(buckets, start, start + minutes * MINUTE) * minutes,
-      batch.usualRate * minutes,
-    ];
-    batch.isRush = tasks >= Math.max(1.5 * usual, usual + 3 * Math.sqrt(usual));
+    const tasks = rateBetween(buckets, start, start + minutes * MINUTE) * minutes;
+    const usual = batch.usualRate * minutes;
+    // It takes less to stay a rush than to become one, so that a batch does not flap.
+    const [times, errors] = batch.isRush ? [1.3, 2.5] : [1.5, 3];
+    batch.isRush = tasks >= Math.max(times * usual, usual + errors * Math.sqrt(usual));
   }
-  return batch.isRush && clock - onset < MAX_BATCH;
+  // On a quiet agent a recovery shows late, so the later tasks must show that the change goes on.
+  const goesOn =
+    clock - onset >= MAX_BATCH &&
+    evidenceOf(model, since(buckets, onset + MAX_BATCH - HOUR), lead).score > NOTABLE_SCORE;
+  return batch.isRush && !goesOn;
 }
 
 /** Sends a signal for each shift. All are about the same tasks, so their figures agree. */
@@ -60,7 +64,7 @@ export function signal(evaluation: Evaluation, model: Model, incident: Incident)
     (series.changeMarker?.at ?? 0) >= incident.onset &&
     causes.some(({ dimension }) => dimension === 'subagent');
   if (isNewSubagent || group?.isNew) incident.batch = undefined;
-  const isBatch = mayBeBatch(evaluation, incident);
+  const isBatch = mayBeBatch(series, model, incident, lead);
   const failures = factors[0]?.factor === 'completion' ? window.flatMap(({ failure }) => failure ?? []) : [];
   const earlier = compare(
     model,
@@ -109,7 +113,7 @@ export function signal(evaluation: Evaluation, model: Model, incident: Incident)
           window_s: (attribution.hours * HOUR) / SECOND,
           ...(group && { scope: { ...series.scope, [group.dimension]: group.value } }),
         },
-        summary: isBatch
+        summary: isBatch && shift.direction > 0
           ? `${summary} It came with a rush of tasks, so it may be a scheduled batch.`
           : summary,
         rank: shift === lead ? LEAD_RANK : OTHER_RANK,

@@ -26,7 +26,7 @@ function usualShareOf(baseline: Baseline, name: string, local: number, before: r
   const lastHour = since(before, (before.at(-1)?.end ?? 0) - HOUR);
   const shares = [per(tasks, at(all, TASKS)), shareIn(before), shareIn(lastHour)];
   // A new customer may well be larger than an average one.
-  if (tasks < TUNING.customerTasks) shares.push(clamp(1.5 / customers.size, 0.05, 0.35));
+  if (tasks < TUNING.customerTasks) shares.push(clamp(1.5 / customers.size, 0.15, 0.35));
   for (const step of [-1, 0, 1]) {
     const hour = hourOfDay(local + step * HOUR);
     let total = TUNING.customerTasks;

@@ -10,7 +10,7 @@ import { METRICS } from '../measures/catalogue.ts';
 import type { Model } from '../model/baseline.ts';
 import { type Bucket, dearestOf } from '../model/bucket.ts';
 import { TUNING } from '../model/constants.ts';
-import { rateOf, type Surge } from '../model/traffic.ts';
+import { limitOf, rateOf, type Surge } from '../model/traffic.ts';
 import type { LearnedDetector, SurgeSettings } from '../rules/presets.ts';
 import { compare, type Side } from '../shift/compare.ts';
 import { higherOf, severityOfLoss } from '../shift/severity.ts';
@@ -50,7 +50,7 @@ export function signalSurge(
   surge: Surge,
 ): boolean {
   const { key, series, settings, now } = evaluation;
-  const { metric } = detector.settings;
+  const { metric, factor } = detector.settings;
   const { usual: usualRate, onset } = surge;
   // The running rate still remembers the time before the onset, so that part is taken out.
   const memory = Math.exp(-Math.max(MINUTE, now - onset) / TUNING.rateWindow);
@@ -58,7 +58,7 @@ export function signalSurge(
   const amounts = amountsOf(evaluation, model, detector.settings, [rate, usualRate], onset);
   const { window, after, overall, observed, expected } = amounts;
   // Many tasks that cost next to nothing, as in an outage, are no surge in spend.
-  const least = surge.customer === undefined ? surge.level / usualRate : TUNING.surge.customer.total;
+  const least = surge.customer === undefined ? Math.min(TUNING.surge.minSpend, Math.sqrt(factor)) : TUNING.surge.customer.total;
   if (surge.sentAt === 0 && (rate <= usualRate || observed < least * expected)) return false;
   const hours = Math.max(MINUTE, series.clock - (window[0]?.start ?? 0)) / HOUR;
   // The falling rate at the end of a flood would understate it, so it is not sent.
@@ -140,7 +140,7 @@ export function surgeStatus(
         [rate, mean],
         now - TUNING.rateWindow,
       );
-      const high = (settings.factor * traffic.usual.reference * expected) / mean;
+      const high = (limitOf(settings.factor, traffic.usual.reference, traffic.usual.average) * expected) / mean;
       return { observed, expected, high, score: rate / mean };
     },
   };

@@ -3,10 +3,11 @@
 import { HOUR, MINUTE } from '../../records/time.ts';
 import { clearing } from '../explain/signals.ts';
 import type { Model } from '../model/baseline.ts';
+import { rateBetween } from '../model/bucket.ts';
 import { TUNING } from '../model/constants.ts';
-import { rateOf, type Reason, type Surge } from '../model/traffic.ts';
+import { clamp } from '../model/stats.ts';
+import { limitOf, rateBefore, rateOf, type Reason, type Surge } from '../model/traffic.ts';
 import type { LearnedDetector, SurgeSettings } from '../rules/presets.ts';
-import { rateBetween } from '../shift/confounders.ts';
 import type { Evaluation } from '../shift/state.ts';
 import { busiestCustomer } from './senders.ts';
 import { signalSurge } from './surge-report.ts';
@@ -20,9 +21,9 @@ type Found = Pick<Surge, 'onset' | 'customer' | 'level'>;
 function findSurge(evaluation: Evaluation, model: Model, factor: number): Found | undefined {
   const { buckets, traffic } = evaluation.series;
   const { usual, weight } = traffic;
-  const { all, customer: one, spareTasks } = TUNING.surge;
+  const { all, customer: one, spareTasks, maxRecent } = TUNING.surge;
   const rate = rateOf(traffic, evaluation.now);
-  const reference = usual.reference / weight;
+  const [reference, average] = [usual.reference / weight, usual.average / weight];
   // This rate goes by the time at which tasks ended, so a backlog that arrives at once does not pass.
   if (rate < one.total * usual.reference) return undefined;
   const isPastPeak = rate > TUNING.peakFactor * usual.peak;
@@ -36,11 +37,16 @@ function findSurge(evaluation: Evaluation, model: Model, factor: number): Found 
     const surplusOver = (perHour: number): number =>
       tasks - spareTasks - perHour * (one.total * hours + one.spareHours);
     if (surplusOver(reference) <= 0) continue;
-    const before = (rateBetween(buckets, start - HOUR, start) * HOUR) / MINUTE;
-    const expected = Math.max(reference, Math.min(before, TUNING.surge.maxRecent * reference));
+    // A young baseline learns its buckets early, and then only the hourly counts reach back that far.
+    const before =
+      buckets[0]!.start > start - HOUR
+        ? rateBefore(traffic, evaluation.localOf(start), weight * tasks) / weight
+        : (rateBetween(buckets, start - HOUR, start) * HOUR) / MINUTE;
+    const expected = clamp(before, reference, maxRecent * reference);
     if (surplusOver(expected) <= margin) continue;
 
-    const isOfAll = isPastPeak && tasks > expected * (factor * hours + all.spareHours) + spareTasks;
+    const limit = limitOf(factor, expected, average);
+    const isOfAll = isPastPeak && tasks > limit * hours + expected * all.spareHours + spareTasks;
     const top = isOfAll || !usual.isSeen ? undefined : busiestCustomer(evaluation, model, start);
     // The other customers show whether all traffic is up.
     const impliedByOthers = top ? (tasks - top.tasks) / (1 - top.usualShare) : 0;

@@ -58,6 +58,15 @@ describe('a nightly job', () => {
   });
 });
 
+test('tasks that start at once, and so end in the order of their length, are no anomaly', () => {
+  const slow = (task, start = task.end) => ({ ...task, start, end: start + task.models[0].calls * 30_000 });
+  for (const seed of SEEDS) {
+    const steady = lines({ seed, to: 420, perMinute: 1, sigma: 0.7 }).map((task) => slow(task));
+    const job = lines({ seed, from: 300, to: 302, perMinute: 20, sigma: 0.7 }).map((task) => slow(task));
+    expect(loud(watch([...steady, ...job]))).toEqual([]);
+  }
+});
+
 describe.each(SEEDS)('seed %i', (seed) => {
   test('a dear canary is put down to its version, and stands for as long as it runs', () => {
     const change = during(240, 420, ({ input }, random) =>

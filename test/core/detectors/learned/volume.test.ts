@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { at, lines, loud, minuteOf, watch } from './harness.ts';
+import { at, lines, loud, minuteOf, storm, watch } from './harness.ts';
 
 const DAY = 24 * 60;
 const START = DAY + 180;
@@ -56,6 +56,17 @@ describe('a flood', () => {
     const { opened, events } = watch([...lines({ to: 3.5 * DAY, perMinute: 0.03 }), ...flood]);
     expect(opened.map(({ data }) => data.factors[0].factor)).toEqual(['volume']);
     expect(events.at(-1).data.reason).toBe('recovered');
+  });
+
+  test('on a quiet agent does not hide the next one', () => {
+    const flood = (day) => lines({ seed: 2, from: day * DAY, to: day * DAY + 90, perMinute: 0.6 });
+    const { opened } = watch([...lines({ to: 4.6 * DAY, perMinute: 0.02 }), ...flood(3), ...flood(4.4)]);
+    expect(opened.map(({ data }) => data.factors[0].factor)).toEqual(['volume', 'volume']);
+  });
+
+  test('of tasks that cost a sixth of the usual is still one', () => {
+    const rig = watch([...usual(START + 20), ...extra(25, 20, { input: 1000, output: 50 })]);
+    expect(loud(rig)[0]).toContain('driven by volume');
   });
 
   test('is seen on the first day of a steady agent', () => {
@@ -145,6 +156,15 @@ describe('a new customer', () => {
     expect(minuteOf(opened[0])).toBeLessThan(315);
     expect(events.at(-1).data.reason).toBe('recovered');
     expect(minuteOf(events.at(-1))).toBeGreaterThan(360);
+  });
+
+  test('whose tool fails for 25 minutes is reported with that tool', () => {
+    const mallory = lines({ seed: 2, from: 300, to: 325, perMinute: 1, customer: 'mallory', change: storm });
+    const { opened } = watch([...lines({ to: 340 }), ...mallory]);
+    expect(opened).toHaveLength(1);
+    expect(opened[0].data.severity).not.toBe('info');
+    expect(opened[0].data.causes.map(({ value }) => value).sort()).toEqual(['fetch_pdf', 'mallory']);
+    expect(minuteOf(opened[0])).toBeLessThan(315);
   });
 
   test('that is three times as dear is no anomaly', () => {
