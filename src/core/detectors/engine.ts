@@ -107,7 +107,8 @@ export function createEngine(set: DetectorSet): Operator<SettledTask | Command, 
     if (!series) return;
     const nextMinute = floorTo(series.activeAt, MINUTE) + MINUTE;
     const mayWait = inbox && !accept && inbox.size < FULL_INBOX && now < nextMinute;
-    if (mayWait && series.customers.known.size > MANY_CUSTOMERS && !isSuspect(series)) return store.setTimer(name, key, nextMinute);
+    if (mayWait && series.customers.known.size > MANY_CUSTOMERS && !isSuspect(series))
+      return store.setTimer(name, key, nextMinute);
     const baseline = store.table(tables.baselines).get(key);
     const [partition = key] = key.split(ROW_SEPARATOR);
     const index = store.table(tables.index);

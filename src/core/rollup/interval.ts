@@ -13,10 +13,10 @@ export interface Influence {
  * Drift cancels between sides that ran together. Sides that did not need longer batches to see it.
  * A variance from so few batches can be small by chance, so `floor` is the least share of the width that
  * independent tasks would give. Batches show only the drift within a side, and that between two sides is larger,
- * so `drift` is how many times more the variance beyond that of independent tasks counts.
+ * so the variance beyond that of independent tasks counts again: the more tasks, the more times, up to `drift`.
  */
 const TOGETHER = { batches: 20, t: 2.101, floor: 0.95, drift: 0 };
-const APART = { batches: 10, t: 2.306, floor: 0.9, drift: 1 };
+const APART = { batches: 10, t: 2.306, floor: 0.9, drift: 3 };
 const Z = 1.96;
 
 const sumOfSquares = (values: readonly number[]): number =>
@@ -52,7 +52,8 @@ export function marginOfError(influences: readonly Influence[]): { margin: numbe
   const { batches, t, floor, drift } = ranTogether ? TOGETHER : APART;
   const ifIndependent = Math.sqrt(sumOfSquares(influences.map(({ value }) => value)));
   const { variance } = batchMeans(inOrder, batches);
-  const ofDrift = drift * Math.max(0, variance - ifIndependent ** 2);
+  const times = Math.min(drift, Math.max(1, Math.log(inOrder.length / 100)));
+  const ofDrift = times * Math.max(0, variance - ifIndependent ** 2);
   const margin = Math.max(floor * Z * ifIndependent, t * Math.sqrt(variance + ofDrift));
   return { margin, ranTogether };
 }

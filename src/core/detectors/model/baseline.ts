@@ -164,7 +164,8 @@ function limitBetween({ baseline, responses, noises }: Model, elapsed: number): 
   const growth = 2 ** (Math.min(DAY, elapsed) / TUNING.betweenDoublesIn);
   responses.forEach(({ scale, size }, index) => {
     if (scale === 'log' && size !== 'whole')
-      baseline.betweenLimits[index] = growth * Math.max(TUNING.freeBetween ** 2, noises[index]?.customerBetween ?? 0);
+      baseline.betweenLimits[index] =
+        growth * Math.max(TUNING.freeBetween ** 2, noises[index]?.customerBetween ?? 0);
   });
 }
 

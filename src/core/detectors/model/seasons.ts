@@ -40,7 +40,9 @@ const withOtherDayType = (slots: number[]): number[] => [
 function effectOf(seasons: Seasons, slot: number, response: number, noise: Noise): number {
   const mean = read(seasons, slot, MEANS + response);
   if (mean === 0) return 0;
-  const error = (noise.designEffect * noise.variance) / read(seasons, slot, TASKS) + noise.between / Math.min(9, read(seasons, slot, DAYS));
+  const error =
+    (noise.designEffect * noise.variance) / read(seasons, slot, TASKS) +
+    noise.between / Math.min(9, read(seasons, slot, DAYS));
   return mean * Math.max(0, 1 - ((6 * error) / mean ** 2) ** 2);
 }
 

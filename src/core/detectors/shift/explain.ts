@@ -154,7 +154,8 @@ export function attribute(model: Model, series: Series, shift: Shift, isSecond =
   const window = since(series.buckets, shift.from);
   const candidate = findCandidate(model, series, window, shift);
   const group =
-    candidate && (candidate.isAlone || (candidate.contrast > 0 && candidate.group.value === shift.group?.value))
+    candidate &&
+    (candidate.isAlone || (candidate.contrast > 0 && candidate.group.value === shift.group?.value))
       ? candidate.group
       : undefined;
   const evidence: Attribution['evidenceOf'] = (index, direction) =>

@@ -58,7 +58,9 @@ function open(
       [lead.from, clock].some((time) => isDue(routine, localOf(time))),
     ),
     // A known batch needs no rush, so any rate counts as one.
-    batch: batchHour ? { usualRate: batchHour === 'known' ? 0 : Math.min(rate, typical), isRush: false } : undefined,
+    batch: batchHour
+      ? { usualRate: batchHour === 'known' ? 0 : Math.min(rate, typical), isRush: false }
+      : undefined,
   };
 }
 

@@ -49,7 +49,8 @@ export function recoveryOf(
       return;
     const fall = (size - latest.shift) / Math.sqrt(latest.error ** 2 + extra / latest.tasks);
     // Drift keeps a small fall from ever scoring high, so a long stretch needs less.
-    const isLong = latest.tasks >= 30 && (first === buckets[0] || (fall > 2.5 && first.start <= settled - HOUR));
+    const isLong =
+      latest.tasks >= 30 && (first === buckets[0] || (fall > 2.5 && first.start <= settled - HOUR));
     const isSure = latest.tasks >= enough && (fall > 4 || isLong);
     if (isSure && first.start <= settled) recovery = { state: 'recovered', from: first.start, whole };
     else if (fall > 2) recovery = { state: 'easing', whole };

@@ -4,7 +4,16 @@ import { type Bucket, since } from '../model/bucket.ts';
 import { TUNING } from '../model/constants.ts';
 import { isNamed } from '../model/customers.ts';
 import type { Noise } from '../model/noise.ts';
-import { contrastOf, type Evidence, type Group, Pool, precisionOf, scoreOf, sweep, type Test } from '../model/score.ts';
+import {
+  contrastOf,
+  type Evidence,
+  type Group,
+  Pool,
+  precisionOf,
+  scoreOf,
+  sweep,
+  type Test,
+} from '../model/score.ts';
 import { at, addAt, countIn, sumIn } from '../model/stats.ts';
 import { testNewCustomer } from './new-customer.ts';
 import type { Series, Shift } from './state.ts';
@@ -136,12 +145,7 @@ export function scan(
       const own = scoreOf(model, test, pool);
       // The contrast gets the same discount for heavy tails as the plain score.
       const contrast = (contrastOf(model, index, own, rest) * own.score * own.error) / own.shift;
-      consider(
-        first,
-        { ...own, score: Math.max(own.score, contrast || 0) },
-        criticalOf(first),
-        group,
-      );
+      consider(first, { ...own, score: Math.max(own.score, contrast || 0) }, criticalOf(first), group);
     });
   }
   // The bound covers all windows, so only a full scan may lower it.

@@ -28,7 +28,12 @@ export function clear(
     emit(clearing(rule, { series: key, about: 'agent', scope: series.scope }, reason));
 }
 
-function mayBeBatch({ buckets, clock }: Series, model: Model, { batch, onset }: Incident, lead: Shift): boolean {
+function mayBeBatch(
+  { buckets, clock }: Series,
+  model: Model,
+  { batch, onset }: Incident,
+  lead: Shift,
+): boolean {
   if (!batch) return false;
   if (!batch.isRush || clock - onset <= SURE_RUSH) {
     const start = Math.max(onset, buckets[0]?.start ?? onset);
@@ -113,9 +118,10 @@ export function signal(evaluation: Evaluation, model: Model, incident: Incident)
           window_s: (attribution.hours * HOUR) / SECOND,
           ...(group && { scope: { ...series.scope, [group.dimension]: group.value } }),
         },
-        summary: isBatch && shift.direction > 0
-          ? `${summary} It came with a rush of tasks, so it may be a scheduled batch.`
-          : summary,
+        summary:
+          isBatch && shift.direction > 0
+            ? `${summary} It came with a rush of tasks, so it may be a scheduled batch.`
+            : summary,
         rank: shift === lead ? LEAD_RANK : OTHER_RANK,
         factors,
         causes,

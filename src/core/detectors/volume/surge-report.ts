@@ -58,7 +58,10 @@ export function signalSurge(
   const amounts = amountsOf(evaluation, model, detector.settings, [rate, usualRate], onset);
   const { window, after, overall, observed, expected } = amounts;
   // Many tasks that cost next to nothing, as in an outage, are no surge in spend.
-  const least = surge.customer === undefined ? Math.min(TUNING.surge.minSpend, Math.sqrt(factor)) : TUNING.surge.customer.total;
+  const least =
+    surge.customer === undefined
+      ? Math.min(TUNING.surge.minSpend, Math.sqrt(factor))
+      : TUNING.surge.customer.total;
   if (surge.sentAt === 0 && (rate <= usualRate || observed < least * expected)) return false;
   const hours = Math.max(MINUTE, series.clock - (window[0]?.start ?? 0)) / HOUR;
   // The falling rate at the end of a flood would understate it, so it is not sent.
@@ -140,7 +143,8 @@ export function surgeStatus(
         [rate, mean],
         now - TUNING.rateWindow,
       );
-      const high = (limitOf(settings.factor, traffic.usual.reference, traffic.usual.average) * expected) / mean;
+      const high =
+        (limitOf(settings.factor, traffic.usual.reference, traffic.usual.average) * expected) / mean;
       return { observed, expected, high, score: rate / mean };
     },
   };
