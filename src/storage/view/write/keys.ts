@@ -1,12 +1,22 @@
 import type { Database, Statement } from 'better-sqlite3';
 import { LRUCache } from 'lru-cache';
-import { type Dimensions, pick, scopeKey, UNBOUNDED_DIMENSIONS } from '../../../core/records/dimensions.ts';
+import {
+  CALL_DIMENSIONS,
+  type Dimensions,
+  pick,
+  scopeKey,
+  UNBOUNDED_DIMENSIONS,
+} from '../../../core/records/dimensions.ts';
 import { cachedByDimensions } from '../../../core/records/shared-dimensions.ts';
 import { DAY, floorTo } from '../../../core/records/time.ts';
 import { type Cube, CUBES, EVERYTHING } from '../layout/layers.ts';
 import { hashOf } from '../layout/tables.ts';
 
-const MAX_CACHED = 130_000;
+/**
+ * The cache grows by a step each time that a call's key has to be read from the table. So many customers get room, and
+ * a flood of values that never repeat does not.
+ */
+const CACHED = { least: 30_000, step: 64, most: 130_000 };
 /** V8 stores an integer of 30 bits with no heap allocation. */
 const SMALL_INTEGER = 2 ** 30 - 1;
 
@@ -26,8 +36,10 @@ export interface Key {
 
 /** Numbers each set of dimension values. The numbers live on disk, and the recent ones in memory as well. */
 export class Keys {
+  /** How many keys it holds at most. */
+  capacity = CACHED.least;
   /** By a hash, since making a string of the values would cost more than all else that a ledger entry does. */
-  readonly #keys = new LRUCache<number, Key>({ maxSize: MAX_CACHED, sizeCalculation: () => 1 });
+  readonly #keys = new LRUCache<number, Key>({ maxSize: Number.MAX_SAFE_INTEGER, sizeCalculation: () => 1 });
   #keyOf = this.#newCache();
   readonly #select: Statement<[number, number, string], [id: number, lastDay: number]>;
   readonly #insert: Statement<[number, number, string, string | null, string | null, number]>;
@@ -84,7 +96,7 @@ export class Keys {
       Object.keys(all).filter((name) => isIn(cube, name)),
     );
     const key = { cube, dimensions, size, id: 0, lastDay: 0, ids: NO_IDS };
-    this.#keys.set(hash, key);
+    if (this.#keys.set(hash, key).size > this.capacity) this.#keys.pop();
     return key;
   }
 
@@ -94,7 +106,10 @@ export class Keys {
       const text = scopeKey(key.dimensions);
       const hash = hashOf(text);
       const { agent = null, customer = null } = key.dimensions;
-      [key.id, key.lastDay] = this.#select.get(hash, key.cube.id, text) ?? [
+      const stored = this.#select.get(hash, key.cube.id, text);
+      if (stored && CALL_DIMENSIONS.some((name) => key.dimensions[name] !== undefined))
+        this.capacity = Math.min(CACHED.most, this.capacity + CACHED.step);
+      [key.id, key.lastDay] = stored ?? [
         Number(this.#insert.run(key.cube.id, hash, text, agent, customer, day).lastInsertRowid),
         day,
       ];

@@ -14,8 +14,8 @@ import { fillNewCubes, withAllKeys } from './new-cubes.ts';
 
 /** Fresh spend is held in memory, and every query reads it whole. With this many cells, it is folded each minute. */
 const MANY_FRESH = 20_000;
-/** With this many cells or minutes, it is folded at once. A reprice or an import brings many minutes. */
-const MAX_FRESH = { cells: 100_000, minutes: 1000 };
+/** It is folded at once with as many cells as keys are cached, or with this many minutes, as in a reprice. */
+const MAX_MINUTES = 1000;
 /** Its packs are joined when they repeat its cells this many times, or when there are this many packs. */
 const MAX_REPEATS = 3;
 const MAX_PACKS = 200;
@@ -77,7 +77,7 @@ export class SpendWriter {
   #cell(time: number, { id, ids }: Key): Cell {
     let cell = this.#fresh.get(time)?.get(id);
     if (!cell) {
-      if (this.#size >= MAX_FRESH.cells || this.#fresh.size > MAX_FRESH.minutes) this.#fold();
+      if (this.#size >= this.#keys.capacity || this.#fresh.size > MAX_MINUTES) this.#fold();
       cell = emptyCell(ids);
       if (!this.#fresh.get(time)?.set(id, cell)) this.#fresh.set(time, new Map([[id, cell]]));
       this.#size++;
