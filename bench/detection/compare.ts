@@ -12,7 +12,7 @@ import { createWorld, ORIGIN, type World } from './world.ts';
 
 const { values } = parseArgs({
   options: {
-    seeds: { type: 'string', default: '121,122,123,124' },
+    seeds: { type: 'string', default: '131,132,133,134' },
     data: { type: 'string', default: '../shared/data' },
   },
 });

@@ -29,7 +29,7 @@ function seedsIn(text: string): number[] {
 }
 
 const program = new Command('npm run bench -- detection')
-  .option('--seeds <list>', 'such as 701,703 or 701-710; those up to 610 are for tuning', seedsIn, [701])
+  .option('--seeds <list>', 'such as 701,703 or 701-710; those up to 620 are for tuning', seedsIn, [701])
   .option('--days <n>', 'the length of each run', atLeast(3), 14)
   .option('--wide', 'the wide fleet, with its harder incidents')
   .option('--rough', 'agents with habits that make a baseline harder to learn')
