@@ -17,8 +17,8 @@ export const TUNING = {
   /** The least limit in between-window σ. It must be above the threshold, or no shift could ever pass that. */
   clipInBetween: 7,
   /** The most that one task adds to an error rate, and the least jump size assumed in Bennett's bound for one. */
-  rateClip: 0.7,
-  minRateJump: 0.2,
+  rateClip: 0.5,
+  minRateJump: 0.3,
   /** The tail is a task's distance past the 95th percentile, in σ, up to a limit. */
   tailStart: 1.6,
   tailLength: 1.75,
@@ -32,6 +32,8 @@ export const TUNING = {
   nearInFar: 0.15,
   /** With more customers than this, what they share over hours is estimated apart from each one's own drift. */
   manyCustomers: 10,
+  /** One of many customers may be a single long session, so its own test takes sessions to be this much longer. */
+  customerSessions: 2.5,
   /** Floors for the between-window σ, since its estimate can be zero by chance. */
   minBetween: { log: 0.025, tail: 0.012, rate: 0.005, flag: 0.005 },
   /** The cap on that σ. A larger one would hide a doubling. */
@@ -53,14 +55,14 @@ export const TUNING = {
    */
   calibration: { at: 0.1, power: 1.17 },
   /** The window that begins with a release is one test and not one of thousands, so its threshold is lower. */
-  changeMarkerCredit: 9,
+  changeMarkerCredit: 6,
   /** With fewer learned tasks, a version, model or sub-agent that the baseline lacks is no change marker. */
   markerTasks: 100,
   /**
    * Weights in Bonferroni's correction, which even out the false alarms of healthy simulated fleets. Bennett's
    * bound is loose for the steady factors and tight for the length of a task. Cost mostly repeats its factors.
    */
-  weights: { cost: 5, length: 2, tail: 9, flag: 3, steady: -4.5 },
+  weights: { cost: 5, length: 2, tail: 9, flag: 3, steady: -2.5 },
   /** A factor is steady under these limits on its σ. For a noisier one, or one that follows sessions, the bound is tight. */
   steady: { between: 0.1, sd: 0.65 },
   /** Each task is in one customer's windows, so the tests do not grow with the number of customers. */

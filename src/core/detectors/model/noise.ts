@@ -17,6 +17,8 @@ export interface Noise {
   correlation: number;
   /** The factor by which that multiplies the variance of a mean of many tasks. */
   designEffect: number;
+  /** What multiplies that again in the test of one customer. */
+  customerInflation: number;
   /** The size of the rare jumps up, and down, that would explain its skew and its tails. */
   jumpUp: number;
   jumpDown: number;
@@ -86,13 +88,15 @@ export function noiseOf(
     Math.min(least + clamp(covariance + correction, 0, most), at(betweenLimits, index) || Infinity);
   // The short running mean holds about half of the covariance of two neighbours.
   const correlation = Math.min(1, (2 * serial) / second);
+  const inflation = correlation * TUNING.sessionTasks;
   const minJump = scale === 'rate' || scale === 'tail' ? TUNING.minRateJump : 0;
   return {
     variance: second * (1 + Math.min(2, 12 / count)),
     between: betweenOf(shared),
     customerBetween: betweenOf(Math.max(far, shared)),
     correlation,
-    designEffect: 1 + correlation * TUNING.sessionTasks,
+    designEffect: 1 + inflation,
+    customerInflation: isMany ? (1 + TUNING.customerSessions * inflation) / (1 + inflation) : 1,
     jumpUp: Math.max(skewJump, tailJump, minJump),
     jumpDown: Math.max(-skewJump, tailJump),
   };

@@ -130,8 +130,10 @@ export function scoreOf(model: Model, { index, direction, group, isRest }: Test,
   if (tasks === 0) return { tasks, shift: 0, error: Infinity, score: 0 };
   const noise = model.noises[index] as Noise;
   const [shift, variance] = [pool.shift / precision, pool.variance / precision];
-  const between = group?.dimension === 'customer' && !isRest ? noise.customerBetween : noise.between;
-  const error = Math.sqrt(1 / precision + between);
+  const isOneCustomer = group?.dimension === 'customer' && !isRest;
+  const between = isOneCustomer ? noise.customerBetween : noise.between;
+  const inflation = isOneCustomer ? noise.customerInflation : 1;
+  const error = Math.sqrt(inflation / precision + between);
   if (shift < 2 * error) return { tasks, shift, error, score: shift / error };
   // Cheap tasks are serially correlated, so cheap failures are taken to be at least a quarter of all failures.
   const floor = index === OUTAGE ? meanIn(model.baseline.all, FAILURE) / 4 : 0;
@@ -140,7 +142,7 @@ export function scoreOf(model: Model, { index, direction, group, isRest }: Test,
       ? divergence(shift, Math.min(0.999, Math.max(pool.level / precision, noise.variance, floor)))
       : bennett(shift, variance, direction > 0 ? noise.jumpUp : noise.jumpDown);
   // The sampling variance that would make a normal mean as unlikely.
-  const sampling = shift ** 2 / (2 * Math.max(1e-12, surprise) * variance * precision);
+  const sampling = (inflation * shift ** 2) / (2 * Math.max(1e-12, surprise) * variance * precision);
   return { tasks, shift, error, score: shift / Math.sqrt(sampling + between) };
 }
 

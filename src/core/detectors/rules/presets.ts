@@ -77,7 +77,7 @@ const shiftFields = {
 
 const factorOf = (usual: number, than: string): z.ZodDefault<z.ZodNumber> =>
   z.number().min(1).default(usual).describe(`How many times ${than} it must reach.`);
-const surgeFactor = factorOf(8, 'the usual rate at that time of day');
+const surgeFactor = factorOf(9, 'the usual rate at that time of day');
 const runawayFactor = (usual: number): z.ZodDefault<z.ZodNumber> =>
   factorOf(usual, 'the largest earlier task');
 
