@@ -53,7 +53,7 @@ export const TUNING = {
    * Windows overlap more as the threshold falls, so the alarms of healthy simulated fleets grow more slowly than
    * Bonferroni's bound. The setting is raised to this power, around the value at which that bound was fitted.
    */
-  calibration: { at: 0.1, power: 1.17 },
+  calibration: { at: 0.1, power: 1.35 },
   /** The window that begins with a release is one test and not one of thousands, so its threshold is lower. */
   changeMarkerCredit: 6,
   /** With fewer learned tasks, a version, model or sub-agent that the baseline lacks is no change marker. */
