@@ -110,7 +110,11 @@ test('a discount for the past is announced, shown, booked once, and finished aft
   const reprice = async (...flags) =>
     (await burnline(['reprice', '--from', from, '--url', service.api, ...flags])).stdout;
   const report = () => service.get('/v1/report');
-  expect(await reprice('--dry-run')).toBe('Nothing would change. Nothing was booked.\n');
+  await eventually(async () => expect((await report()).totals.cost_usd).toBe(42));
+  // The last tasks have no quantities until they settle.
+  await eventually(async () =>
+    expect(await reprice('--dry-run')).toBe('Nothing would change. Nothing was booked.\n'),
+  );
 
   writeConfig(discounted, folder);
   service.child.kill('SIGHUP');

@@ -117,13 +117,12 @@ function loseFirstAnswers(connection, kinds) {
   const connect = connection.broker.bind(connection);
   connection.broker = async (address) => {
     const broker = await connect(address);
-    for (const kind of unlost) {
-      broker[kind] = async (request) => {
-        const answer = await Object.getPrototypeOf(broker)[kind].call(broker, request);
-        if (unlost.delete(kind)) throw new kafkajs.KafkaJSConnectionError('the answer was lost');
-        return answer;
-      };
-    }
+    const pool = broker.connectionPool;
+    pool.send = async (call) => {
+      const answer = await Object.getPrototypeOf(pool).send.call(pool, call);
+      if (unlost.delete(call.request.apiName)) throw new kafkajs.KafkaJSConnectionError('the answer was lost');
+      return answer;
+    };
     return broker;
   };
   return unlost;
@@ -133,7 +132,7 @@ test('a commit whose answers are lost writes each record once', async (context) 
   const kafka = await sharedKafka(context);
   const topic = await kafka.createTopic({ partitions: 2 });
   const connection = kafka.connect();
-  const unlost = loseFirstAnswers(connection, ['addPartitionsToTxn', 'produce', 'endTxn']);
+  const unlost = loseFirstAnswers(connection, ['AddPartitionsToTxn', 'Produce', 'EndTxn']);
   const transactions = await Transactions.fence(connection, uniqueName('writer'));
   // Each of these needs a batch of its own.
   const values = ['a', 'b', 'c', 'd', 'e', 'f'].map((letter) => letter.repeat(600_000));
