@@ -1,5 +1,5 @@
 // CPU for each span in the steady state, at the usual size and at ten times it.
-import { inTurns, median, printHead, printRow, rounded } from '../figures.ts';
+import { inTurns, median, printHead, printRow, rounded, withSpread } from '../figures.ts';
 import { USUAL } from '../load.ts';
 import { startSteady, steadyTrial } from '../steady.ts';
 
@@ -12,26 +12,25 @@ const SIZES = {
 };
 
 export async function growth({ runs, seconds, rate, sizes = Object.keys(SIZES) }) {
-  const job =
-    ({ budgets, ...changes }) =>
-    () =>
-      steadyTrial(
-        () => startSteady(budgets),
-        { rate, ...changes },
-        ({ send }) => send(seconds),
-      );
-  const jobs = Object.fromEntries(sizes.map((size) => [size, job(SIZES[size][2])]));
-  const results = await inTurns({ usual: job({}), ...jobs }, runs);
-  printHead('Size', 'Usual', 'µs a span', 'At ten times', 'Change', 'Peak MiB at ten times');
+  const trial = ({ budgets, ...changes }) =>
+    steadyTrial(
+      () => startSteady(budgets),
+      { rate, ...changes },
+      ({ send }) => send(seconds),
+    );
+  // Side by side, since the machine's speed drifts by more than the change that is measured.
+  const pair = (size) => async () => {
+    const [usual, large] = await Promise.all([trial({}), trial(SIZES[size][2])]);
+    const [before, after] = [usual, large].map(({ perCpuSecond }) => 1e6 / perCpuSecond);
+    const result = { before, after, change: 100 * (after / before - 1), peakMemory: large.peakMemory };
+    console.error(size, result);
+    return result;
+  };
+  const results = await inTurns(Object.fromEntries(sizes.map((size) => [size, pair(size)])), runs);
+  printHead('Size', 'Usual', 'µs a span', 'At ten times', 'Change, %', 'Peak MiB at ten times');
   for (const size of sizes) {
     const [name, usual] = SIZES[size];
-    const [before, after] = ['usual', size].map((own) => 1e6 / median(results[own], 'perCpuSecond'));
-    const change = (after / before - 1).toLocaleString('en-US', { style: 'percent', signDisplay: 'always' });
-    printRow(
-      name,
-      ...[usual, before, after].map(rounded),
-      change,
-      rounded(median(results[size], 'peakMemory')),
-    );
+    const [before, after, peak] = ['before', 'after', 'peakMemory'].map((field) => median(results[size], field));
+    printRow(name, ...[usual, before, after].map(rounded), withSpread(results[size], 'change'), rounded(peak));
   }
 }

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from '../../config/schema.ts';
 import { createSpanReader, type SpanReader } from '../../core/genai/index.ts';
 import type { BudgetRequest, RequestOutcome } from '../../core/records/budget-requests.ts';
@@ -21,6 +21,8 @@ import { Run } from './run.ts';
 const MAX_BACKLOG = 50_000;
 /** A forget keeps the engine busy for long. Each span that waits takes about 150 bytes. */
 const MAX_BACKLOG_IN_FORGET = 500_000;
+/** A request of this size is handled in turns. A smaller one is quick, and several larger ones would take much memory. */
+const IN_TURNS = { fewest: 64, most: 4096 };
 const RETRY_WAIT = 3 * SECOND;
 
 export async function startLocalHost(config: Config, context: HostContext): Promise<Host> {
@@ -51,6 +53,8 @@ class LocalHost implements Host, Intake, BudgetRequests {
   #writeFailure: string | undefined;
   #lastInputAt = 0;
   #maxBacklog = MAX_BACKLOG;
+  /** Spans that are decoded, and wait for their next turn. */
+  #admitting = 0;
 
   constructor(config: Config, context: HostContext) {
     this.#config = config;
@@ -76,13 +80,18 @@ class LocalHost implements Host, Intake, BudgetRequests {
   }
 
   get overloaded(): boolean {
-    return !this.#run || this.#run.backlog.size >= this.#maxBacklog;
+    return !this.#run || this.#run.backlog.size + this.#admitting >= this.#maxBacklog;
   }
 
   async accept(delivery: Delivery): Promise<Receipt> {
     if (this.overloaded) throw new Unavailable(this.#writeFailure ?? 'burnline is overloaded; try again.');
+    const [reader, size] = [this.#reader, delivery.spans?.length ?? 0];
+    // A partition's deliveries must keep their order.
+    const takesTurns = !delivery.partition && size >= IN_TURNS.fewest && size <= IN_TURNS.most;
+    if (takesTurns) await this.#letOthersGo(size);
     this.#lastInputAt = wallClock.now();
-    const { items, acknowledge } = admit(delivery, this.#reader, this.#lastInputAt, this.#senderClocks);
+    const { items, acknowledge } = admit(delivery, reader, this.#lastInputAt, this.#senderClocks);
+    if (takesTurns) await this.#letOthersGo(size);
     return this.#append(items, delivery).then(() => acknowledge(this.#context.counters));
   }
 
@@ -152,13 +161,20 @@ class LocalHost implements Host, Intake, BudgetRequests {
     this.#release();
   }
 
+  /** Decoding, pricing and packing a request each take a millisecond or so. An agent's reservation can go between. */
+  async #letOthersGo(spans: number): Promise<void> {
+    this.#admitting += spans;
+    await nextTurn();
+    this.#admitting -= spans;
+  }
+
   #current(): Run {
     if (!this.#run) throw new Unavailable(this.#writeFailure ?? 'burnline is stopping.');
     return this.#run;
   }
 
   async #append(items: readonly Item[], delivery?: Delivery): Promise<void> {
-    // An `await` here, or in `accept`, would keep the spans alive until the disk has answered.
+    // An `await` of this, here or in `accept`, would keep the spans alive until the disk has answered.
     return this.#current()
       .append(items, delivery)
       .catch((error: unknown) => {
