@@ -120,7 +120,8 @@ function loseFirstAnswers(connection, kinds) {
     const pool = broker.connectionPool;
     pool.send = async (call) => {
       const answer = await Object.getPrototypeOf(pool).send.call(pool, call);
-      if (unlost.delete(call.request.apiName)) throw new kafkajs.KafkaJSConnectionError('the answer was lost');
+      if (unlost.delete(call.request.apiName))
+        throw new kafkajs.KafkaJSConnectionError('the answer was lost');
       return answer;
     };
     return broker;

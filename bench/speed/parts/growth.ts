@@ -30,7 +30,14 @@ export async function growth({ runs, seconds, rate, sizes = Object.keys(SIZES) }
   printHead('Size', 'Usual', 'µs a span', 'At ten times', 'Change, %', 'Peak MiB at ten times');
   for (const size of sizes) {
     const [name, usual] = SIZES[size];
-    const [before, after, peak] = ['before', 'after', 'peakMemory'].map((field) => median(results[size], field));
-    printRow(name, ...[usual, before, after].map(rounded), withSpread(results[size], 'change'), rounded(peak));
+    const [before, after, peak] = ['before', 'after', 'peakMemory'].map((field) =>
+      median(results[size], field),
+    );
+    printRow(
+      name,
+      ...[usual, before, after].map(rounded),
+      withSpread(results[size], 'change'),
+      rounded(peak),
+    );
   }
 }
