@@ -41,10 +41,15 @@ test.runIf(hasIpv6)('every listener on localhost answers on both address familie
 test.runIf(hasIpv6).each(['127.0.0.1', '::1'])(
   'a port that another server has on %s is in use',
   async (host) => {
-    const other = createServer().listen(0, host);
+    // A port that is free on one address may be another test's on the other, so it is chosen on both.
+    const probe = createServer().listen(0, '::');
+    await once(probe, 'listening');
+    const { port } = probe.address();
+    await once(probe.close(), 'close');
+    const other = createServer().listen(port, host);
     onTestFinished(() => void other.close());
     await once(other, 'listening');
-    const [server, address] = [createServer(), `localhost:${other.address().port}`];
+    const [server, address] = [createServer(), `localhost:${port}`];
     await expect(listen(server, address, 'it')).rejects.toThrow(`the port is in use on ${host}.`);
     expect(server.listening).toBe(false);
     expect(await freeEndpoint(address)).not.toBe(address);
