@@ -44,7 +44,11 @@ const lengthOf = (text: Text): number =>
   text === null || text === undefined ? NONE : Buffer.byteLength(text);
 const zigzag = (value: number): number => (value << 1) ^ (value >> 31);
 const varintSize = (value: number): number => Math.max(1, Math.ceil((32 - Math.clz32(zigzag(value))) / 7));
-const fieldSize = (text: Text): number => varintSize(lengthOf(text)) + Math.max(0, lengthOf(text));
+
+function fieldSize(text: Text): number {
+  const length = lengthOf(text);
+  return varintSize(length) + Math.max(0, length);
+}
 
 /** Of a record's key, value and headers. */
 function contentsSize({ key, value, headers = {} }: OutgoingRecord): number {

@@ -5,6 +5,7 @@ import { decode, encode } from '../../core/records/codec.ts';
 import type { StageName } from '../../core/topology.ts';
 import type { KafkaRecord } from '../../kafka/batches.ts';
 import type { OutgoingRecord } from '../../kafka/kafkajs.ts';
+import { CACHE_GENERATION } from '../../storage/store/cached-table.ts';
 import { type SavedSegment, SegmentRows } from '../../storage/store/segment-rows.ts';
 import { SqliteStore } from '../../storage/store/sqlite-store.ts';
 import { type OnRow, StateRows } from '../../storage/store/state-rows.ts';
@@ -12,8 +13,6 @@ import { wallStageOf } from '../../storage/store/stored-timers.ts';
 import { KINDS, partKey, segmentKey, timerKey, valueKey } from './changelog.ts';
 import { readPart, toParts } from './format.ts';
 
-/** Longer than the minute between two judgements, so that a series in use stays in memory. */
-const CACHE_GENERATION = 90_000;
 const PAGE_CACHE_KIB = 8192;
 /** The kind of a record, its name as JSON, and the number of a later part. */
 const STATE_KEY = /^([tvw](?=\[")|s(?=\[\d))(.*\])\d*$/s;

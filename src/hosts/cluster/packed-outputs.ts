@@ -322,6 +322,6 @@ function unpackQuantities(unpacker: Unpacker): TaskQuantities {
     isPartial: unpacker.flag(),
     calls: [],
   };
-  for (let left = unpacker.count(); left > 0; left--) task.calls.push(unpackCall(unpacker, task));
+  task.calls = unpackList(unpacker, () => unpackCall(unpacker, task));
   return task;
 }

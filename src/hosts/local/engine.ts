@@ -10,6 +10,7 @@ import type { DeliveryResult } from '../../core/records/streams.ts';
 import { SECOND } from '../../core/records/time.ts';
 import { type Item, STAGES } from '../../core/topology.ts';
 import type { Bookmarks } from '../../input/receivers/receiver.ts';
+import { CACHE_GENERATION } from '../../storage/store/cached-table.ts';
 import { type DataDir, openDatabase } from '../../storage/store/data-dir.ts';
 import { type Fault, readAcknowledged } from '../../storage/store/journal-segments.ts';
 import { type JournalRecord, type Loss, readJournal } from '../../storage/store/journal.ts';
@@ -30,8 +31,6 @@ import type { Unsaved } from './commit-schedule.ts';
 import { areSteps, decodeEntry, splitObservations } from './entry.ts';
 import { TraceBuffer } from './trace-buffer.ts';
 
-/** Longer than the minute between two judgements, so that a series in use stays in memory. */
-const CACHE_GENERATION = 90_000;
 const INPUTS_PER_SAVE = 50;
 /** After a stall, all the tasks of a flood settle in one input. Their state must not wait in memory for its end. */
 const OUTPUTS_PER_SAVE = 5000;

@@ -1,6 +1,8 @@
 import type { Clock, Store, Table, Timer } from '../../core/engine/store.ts';
 import { decode, encode } from '../../core/records/codec.ts';
 
+/** How often a host ages its caches. It is longer than the minute between two judgements, so a series in use stays. */
+export const CACHE_GENERATION = 90_000;
 /** Past this many keys in use, the older generation goes at the next save. */
 const GENERATION_KEYS = 100_000;
 /** So many bytes are written at once, and not kept until the save. */
