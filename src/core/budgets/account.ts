@@ -1,20 +1,22 @@
 // What one key of one budget has spent.
-import type { Table } from '../engine/store.ts';
+import type { Store } from '../engine/store.ts';
 import type { LimitTerms } from '../records/budget-requests.ts';
 import type { Scope } from '../records/dimensions.ts';
 import type { Nanos } from '../records/money.ts';
 import type { BudgetUsage, Period } from '../records/budget-usage.ts';
 import { floorTo, HOUR } from '../records/time.ts';
+import { OLDER_SPEND, SPEND_HISTORY } from '../stored/budgets.ts';
 import type { Budget } from './budget.ts';
 import type { LateSpend } from './clock-lags.ts';
 import { extendHistory } from './history.ts';
 import { addStop } from './key-scope.ts';
+import { extendOlderSpend, NO_OLDER_SPEND, type OlderSpend } from './older-spend.ts';
 import { hasPaceAt, noteChange, outlookSpan } from './pace.ts';
 import { addAt, addInto, NO_BUDGET_USAGE, noUsage, type UsageByTime } from './usage.ts';
 
 export type SignalKind = 'level' | 'pace';
 
-/** Recent spend is in `minutes`. Older spend moves to the key's history, a separate row that is seldom written. */
+/** After an hour, spend moves from `minutes` to two rows that are seldom written: the history and the older spend. */
 export interface Account {
   budget: string;
   scope: Scope;
@@ -37,10 +39,10 @@ export interface Account {
   recounted?: { period: Period; usage: BudgetUsage; last: { id: string; usage: BudgetUsage } } | undefined;
   /** Since the account was opened. */
   total: BudgetUsage;
-  /** For the burn rate. Minutes with no spend are absent. */
+  /** Minutes with no spend are absent. */
   minutes: UsageByTime;
-  /** For the projection of a day, a week or a month. */
-  hours: UsageByTime;
+  /** When its older spend stops counting. Absent while it has no such row. */
+  olderUntil: number | undefined;
   /** Spend that came late. It moves to a later minute if its sender's clock turns out to be behind. */
   late: LateSpend[];
   /** The start of the spend from which the pace is measured. */
@@ -55,11 +57,24 @@ export interface Account {
   firing: Partial<Record<SignalKind, { onset: number; gist: string; isShared?: boolean | undefined }>>;
 }
 
-/** Where one account's history is. */
-export interface HistoryRow {
-  table: Table<UsageByTime>;
+/** Where one account's other rows are. */
+export interface Rows {
+  store: Store;
   key: string;
 }
+
+/** An account with its other rows. */
+export interface WholeAccount {
+  account: Account;
+  history: UsageByTime;
+  older: OlderSpend;
+}
+
+export const historyOf = ({ store, key }: Rows): UsageByTime =>
+  store.table(SPEND_HISTORY).get(key) ?? new Map();
+
+export const olderSpendOf = ({ olderUntil }: Account, { store, key }: Rows): OlderSpend =>
+  (olderUntil !== undefined && store.table(OLDER_SPEND).get(key)) || NO_OLDER_SPEND;
 
 export function openAccount(
   budget: Budget,
@@ -80,7 +95,7 @@ export function openAccount(
     carried: NO_BUDGET_USAGE,
     total: noUsage(),
     minutes: new Map(),
-    hours: new Map(),
+    olderUntil: undefined,
     late: [],
     firstSpendAt: now,
     lastSpendAt: now,
@@ -102,18 +117,12 @@ export function book(account: Account, minute: number, usage: BudgetUsage, times
   if (isWithin(account.period, minute)) addInto(account.used, usage, times);
   addInto(account.total, usage, times);
   addAt(account.minutes, minute, usage, times);
-  addAt(account.hours, floorTo(minute, HOUR), usage, times);
   noteChange(account, minute);
   account.firstSpendAt = Math.min(account.firstSpendAt, minute);
 }
 
 /** Makes `period` the present one, with the spend that lies in it. */
-export function enterPeriod(
-  account: Account,
-  period: Period,
-  wall: number,
-  { table, key }: HistoryRow,
-): void {
+export function enterPeriod(account: Account, period: Period, wall: number, rows: Rows): void {
   // The wall clock has gone back, so one of the two periods is wrong. The spend is real and recent either way, so it is
   // carried over.
   if (wall < account.period.start) account.carried = account.used;
@@ -125,22 +134,25 @@ export function enterPeriod(
   const { recounted } = account;
   if (recounted && isSamePeriod(recounted.period, period)) addInto(account.used, recounted.usage);
   if (period.end === Infinity) return;
-  for (const [time, usage] of [...(table.get(key) ?? []), ...account.minutes])
+  for (const [time, usage] of [...historyOf(rows), ...account.minutes])
     if (isWithin(period, time)) addInto(account.used, usage);
 }
 
 /** Adds another account of the same key. `enterPeriod` must follow. */
 export function mergeAccount(
   account: Account,
-  other: Account,
-  history: UsageByTime,
-  { table, key }: HistoryRow,
+  { account: other, history, older }: WholeAccount,
+  rows: Rows,
 ): void {
-  const merged = table.get(key) ?? new Map();
+  const { store, key } = rows;
+  const merged = historyOf(rows);
   for (const [time, usage] of history) addAt(merged, time, usage);
-  table.put(key, merged);
+  store.table(SPEND_HISTORY).put(key, merged);
+  if (other.olderUntil !== undefined) {
+    store.table(OLDER_SPEND).put(key, Float64Array.of(...olderSpendOf(account, rows), ...older));
+    account.olderUntil = Math.max(other.olderUntil, account.olderUntil ?? 0);
+  }
   for (const [minute, usage] of other.minutes) addAt(account.minutes, minute, usage);
-  for (const [hour, usage] of other.hours) addAt(account.hours, hour, usage);
   noteChange(account);
   for (const stop of other.stops) addStop(account.stops, stop);
   addInto(account.total, other.total);
@@ -150,37 +162,58 @@ export function mergeAccount(
   account.isPlaceholder = false;
 }
 
+/** Gives the minutes that have moved. */
 function moveToHistory(
   account: Account,
   budget: Budget,
   before: number,
   now: number,
-  { table, key }: HistoryRow,
-): void {
-  let moved: UsageByTime | undefined;
+  rows: Rows,
+): UsageByTime {
+  const moved: UsageByTime = new Map();
   for (const [minute, usage] of account.minutes) {
     if (minute >= before) continue;
-    (moved ??= new Map()).set(minute, usage);
+    moved.set(minute, usage);
     account.minutes.delete(minute);
   }
-  if (moved) table.put(key, extendHistory(table.get(key) ?? new Map(), moved, now, budget.startOfDay));
+  if (moved.size > 0)
+    rows.store
+      .table(SPEND_HISTORY)
+      .put(rows.key, extendHistory(historyOf(rows), moved, now, budget.startOfDay));
+  return moved;
+}
+
+function dropOlderSpend(account: Account, { store, key }: Rows): void {
+  if (account.olderUntil !== undefined) store.table(OLDER_SPEND).delete(key);
+  account.olderUntil = undefined;
 }
 
 /** `now` is the time that both clocks have passed. */
-export function prune(account: Account, budget: Budget, now: number, history: HistoryRow): void {
+export function prune(account: Account, budget: Budget, now: number, rows: Rows): void {
   if (hasPaceAt(account, now)) return;
   noteChange(account);
-  const longest = budget.windows.reduce((most, { long }) => Math.max(most, long), HOUR);
-  // A quarter of an hour at a time, so that the history is written seldom.
-  moveToHistory(account, budget, floorTo(now - longest, HOUR / 4), now, history);
-  const outlook = outlookSpan(account.period);
-  for (const hour of account.hours.keys()) if (hour + HOUR <= now - outlook) account.hours.delete(hour);
+  // A quarter of an hour at a time, so that the other rows are written seldom.
+  const moved = moveToHistory(account, budget, floorTo(now - HOUR, HOUR / 4), now, rows);
+  if (moved.size > 0) {
+    const longest = budget.windows.reduce((most, { long }) => Math.max(most, long), HOUR);
+    const kept = Math.max(longest, outlookSpan(account.period));
+    const older = extendOlderSpend(
+      olderSpendOf(account, rows),
+      moved,
+      floorTo(now - longest, HOUR),
+      now - kept,
+    );
+    rows.store.table(OLDER_SPEND).put(rows.key, older);
+    for (const minute of moved.keys())
+      account.olderUntil = Math.max(account.olderUntil ?? 0, floorTo(minute, HOUR) + HOUR + kept);
+  }
+  if (now >= (account.olderUntil ?? Infinity)) dropOlderSpend(account, rows);
 }
 
 /** Forgets the pace after a limit is raised, so that only later spend can cause a pace alert. */
-export function restartPace(account: Account, budget: Budget, now: number, history: HistoryRow): void {
-  moveToHistory(account, budget, Infinity, now, history);
-  account.hours.clear();
+export function restartPace(account: Account, budget: Budget, now: number, rows: Rows): void {
+  moveToHistory(account, budget, Infinity, now, rows);
+  dropOlderSpend(account, rows);
   noteChange(account);
   account.firstSpendAt = now;
 }

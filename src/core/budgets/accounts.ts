@@ -6,20 +6,29 @@ import { pick, type Scope } from '../records/dimensions.ts';
 import type { Nanos } from '../records/money.ts';
 import type { Signal } from '../records/signals.ts';
 import { DAY, floorTo, HOUR, MINUTE, SECOND } from '../records/time.ts';
-import { ACCOUNTS, BOOKING_RATE, CLOCK_LAGS, ENVIRONMENTS, SPEND_HISTORY } from '../stored/budgets.ts';
+import {
+  ACCOUNTS,
+  BOOKING_RATE,
+  CLOCK_LAGS,
+  ENVIRONMENTS,
+  OLDER_SPEND,
+  SPEND_HISTORY,
+} from '../stored/budgets.ts';
 import type { AccountRef } from './account-refs.ts';
 import {
   type Account,
   book,
   enterPeriod,
-  type HistoryRow,
   isSamePeriod,
   isWithin,
   limitOf,
   mergeAccount,
+  olderSpendOf,
   openAccount,
   prune,
   restartPace,
+  type Rows,
+  type WholeAccount,
 } from './account.ts';
 import type { Balance } from './admission.ts';
 import { type Budget, LONGEST_PERIOD } from './budget.ts';
@@ -34,7 +43,9 @@ import {
 import { type Clocks, describeRecovery, isNearlyUsedUp, judge, stateOf } from './judge.ts';
 import { addStop, currentStops, isEnforceable, isKeyOf } from './key-scope.ts';
 import { findTerms } from './limits.ts';
-import type { Booking, MovedAccount } from './message.ts';
+import type { Booking } from './message.ts';
+import { NO_OLDER_SPEND } from './older-spend.ts';
+import type { Spending } from './pace.ts';
 import { admitRecount, catchUp, definitionOf } from './recount.ts';
 import { accountKey, OPERATOR, rowKey } from './row-keys.ts';
 import { BudgetSignals, SIGNAL_KINDS } from './signals.ts';
@@ -192,11 +203,16 @@ export class Accounts {
   }
 
   /** Takes over an account from format 1, and merges it with any spend that has come for its key since. */
-  adopt({ account, history }: MovedAccount): void {
+  adopt(moved: WholeAccount): void {
+    const { store } = this.#context;
+    const { account, history, older } = moved;
     const key = accountKey(account.budget, account.scope);
-    const [known, row] = [this.#find(key), this.#history(key)];
-    if (known) mergeAccount(known, account, history, row);
-    else row.table.put(key, history);
+    const known = this.#find(key);
+    if (known) mergeAccount(known, moved, this.#rows(key));
+    else {
+      store.table(SPEND_HISTORY).put(key, history);
+      if (account.olderUntil !== undefined) store.table(OLDER_SPEND).put(key, older);
+    }
     this.#touched.set(key, known ?? account);
     this.#noteEnvironment(account.scope);
     this.refresh(key, true);
@@ -254,6 +270,7 @@ export class Accounts {
     this.#touched.delete(key);
     this.#table.delete(key);
     store.table(SPEND_HISTORY).delete(key);
+    store.table(OLDER_SPEND).delete(key);
     store.setTimer(OPERATOR, key, undefined);
     store.setTimer(OPERATOR, key, undefined, 'wall');
   }
@@ -302,8 +319,12 @@ export class Accounts {
     return budget && isKeyOf(scope, budget.settings.by) ? budget : undefined;
   }
 
-  #history(key: string): HistoryRow {
-    return { table: this.#context.store.table(SPEND_HISTORY), key };
+  #rows(key: string): Rows {
+    return { store: this.#context.store, key };
+  }
+
+  #spending(key: string, account: Account): Spending<Account> {
+    return { account, older: olderSpendOf(account, this.#rows(key)) };
   }
 
   #environments(): string[] {
@@ -350,26 +371,26 @@ export class Accounts {
     if (!mustRecount && isSamePeriod(period, account.period)) return;
     if (wall >= account.period.end)
       for (const signalKind of SIGNAL_KINDS) this.#signals.clear(account, signalKind, { reason: 'expired' });
-    enterPeriod(account, period, wall, this.#history(key));
+    enterPeriod(account, period, wall, this.#rows(key));
   }
 
   /** A signal that new settings clear cannot fire again soon, so its anomaly resolves at once, with the new figures. */
   #applySettings(key: string, account: Account, budget: Budget): void {
     account.stops = currentStops(account.stops, budget.settings, budget.matches);
     if (!account.firing.level && !account.firing.pace) return;
-    const { state, breaches } = judge(account, budget, this.#clocks);
+    const { state, breaches } = judge(this.#spending(key, account), budget, this.#clocks);
     const ended = SIGNAL_KINDS.filter((signalKind) => account.firing[signalKind] && !breaches[signalKind]);
     if (ended.length === 0) return;
     const ending = { reason: 'recovered', final: true, ...describeRecovery(budget, state) } as const;
     for (const signalKind of breaches.level ? ended : SIGNAL_KINDS)
       this.#signals.clear(account, signalKind, ending);
-    if (!breaches.level && state.period) restartPace(account, budget, this.#earlierClock, this.#history(key));
+    if (!breaches.level && state.period) restartPace(account, budget, this.#earlierClock, this.#rows(key));
   }
 
   /** Ends its signals and takes it off the list of budgets. Its figures stay. */
   #withdraw(account: Account): void {
     for (const signalKind of SIGNAL_KINDS) this.#signals.clear(account, signalKind, { reason: 'expired' });
-    this.#context.publish(stateOf(account, undefined, this.#clocks));
+    this.#context.publish(stateOf({ account, older: NO_OLDER_SPEND }, undefined, this.#clocks));
   }
 
   /**
@@ -431,11 +452,11 @@ export class Accounts {
     const budget = this.#budgetOf(account);
     if (!budget) return;
     if (this.#mayMoveLateSpend(account)) this.#recheckLateSpend(account);
-    prune(account, budget, this.#earlierClock, this.#history(key));
+    prune(account, budget, this.#earlierClock, this.#rows(key));
     // An account can become idle when its last reservation ends.
     if (!isJudged(account, budget, this.#clocks.wall))
       return budget.settings.enabled ? this.#withdraw(account) : undefined;
-    const { state, breaches } = judge(account, budget, this.#clocks);
+    const { state, breaches } = judge(this.#spending(key, account), budget, this.#clocks);
     for (const signalKind of SIGNAL_KINDS) {
       const breach = breaches[signalKind];
       if (breach) this.#signals.fire(account, budget, signalKind, breach);
@@ -459,7 +480,9 @@ export class Accounts {
     const budget = this.#budgetOf(account);
     const end = forgottenAt(account, budget);
     const step = account.firing.pace ? MINUTE : HOUR;
-    const isFading = budget && (account.firing.pace !== undefined || account.hours.size > 0);
+    const isFading =
+      budget &&
+      (account.firing.pace !== undefined || account.minutes.size > 0 || account.olderUntil !== undefined);
     const next = Math.min(isFading ? floorTo(now, step) + step : Infinity, end > now ? end : Infinity);
     store.setTimer(OPERATOR, key, next === Infinity ? undefined : next);
     const onWall = Math.min(

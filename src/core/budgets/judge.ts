@@ -19,6 +19,7 @@ import {
   outlookOf,
   outlookSpan,
   runsOutAt,
+  type Spending,
   usageOver,
 } from './pace.ts';
 
@@ -62,18 +63,19 @@ type Pace = Pick<Breach, 'severity' | 'action' | 'reading'> & {
 
 /** The reported rate and the projected end are both measured over the long window, from its first spend on. */
 function judgeWindow(
-  account: Account,
+  spending: Spending<Account>,
   { watch }: Budget,
   limit: Nanos,
   { long, short, rate, severity }: BurnWindow,
   { now, wall }: Clocks,
 ): Pace | undefined {
+  const { account } = spending;
   const leeway = account.firing.pace ? HYSTERESIS : 1;
-  if (burnRate(account, limit, short, now) <= rate * leeway) return undefined;
-  const longRate = burnRate(account, limit, long, now);
-  const { cost, tasks } = usageOver(account, long, now);
+  if (burnRate(spending, limit, short, now) <= rate * leeway) return undefined;
+  const longRate = burnRate(spending, limit, long, now);
+  const { cost, tasks } = usageOver(spending, long, now);
   if (longRate <= rate * leeway || tasks < watch.min_tasks) return undefined;
-  const activity = activityOver(account, long, now);
+  const activity = activityOver(spending, long, now);
   const span = Math.max(short, activity.age);
   const observed = (longRate * long) / span;
   const endsAt = runsOutAt(account, limit, { cost, span }, wall);
@@ -105,10 +107,15 @@ function judgeWindow(
   };
 }
 
-function judgeBurn(account: Account, budget: Budget, limit: Nanos, clocks: Clocks): Pace | undefined {
+function judgeBurn(
+  spending: Spending<Account>,
+  budget: Budget,
+  limit: Nanos,
+  clocks: Clocks,
+): Pace | undefined {
   let worst: Pace | undefined;
   for (const window of budget.windows) {
-    const pace = judgeWindow(account, budget, limit, window, clocks);
+    const pace = judgeWindow(spending, budget, limit, window, clocks);
     if (pace && (!worst || levelOf(pace.severity) > levelOf(worst.severity))) worst = pace;
   }
   return worst;
@@ -118,25 +125,27 @@ function judgeBurn(account: Account, budget: Budget, limit: Nanos, clocks: Clock
  * Recent spend, once there is enough to extrapolate from: after 24 hours, or sooner when half of the limit is spent.
  */
 function reliableOutlook(
-  account: Account,
+  spending: Spending<Account>,
   { watch }: Budget,
   limit: Nanos,
   now: number,
 ): Outlook | undefined {
-  const outlook = outlookOf(account, now);
+  const { account } = spending;
+  const outlook = outlookOf(spending, now);
   const whole = outlookSpan(account.period);
   const needed = account.used.cost * 2 >= limit ? Math.min(HOUR, whole / 12) : Math.min(DAY, whole);
   return outlook.span >= needed && outlook.tasks >= watch.min_tasks ? outlook : undefined;
 }
 
 function judgeProjection(
-  account: Account,
+  spending: Spending<Account>,
   budget: Budget,
   limit: Nanos,
   { now, wall }: Clocks,
 ): Pace | undefined {
+  const { account } = spending;
   const { start, end } = account.period;
-  const outlook = budget.watch.projection && reliableOutlook(account, budget, limit, now);
+  const outlook = budget.watch.projection && reliableOutlook(spending, budget, limit, now);
   // One busy day says little of a month. Until a whole cycle has been seen, half of the budget must be gone.
   if (!outlook || (outlook.span < outlookSpan(account.period) && account.used.cost * 2 < limit))
     return undefined;
@@ -227,10 +236,15 @@ export function describeRecovery(
 const hasAction = ({ levels, watch }: Budget): boolean =>
   watch.action !== 'none' || levels.some(({ action }) => action !== 'none');
 
-export function stateOf(account: Account, budget: Budget | undefined, { now, wall }: Clocks): BudgetState {
+export function stateOf(
+  spending: Spending<Account>,
+  budget: Budget | undefined,
+  { now, wall }: Clocks,
+): BudgetState {
+  const { account } = spending;
   const { scope, used, period } = account;
   const limit = budget ? limitOf(account, budget) : 0;
-  const outlook = budget && reliableOutlook(account, budget, limit, now);
+  const outlook = budget && reliableOutlook(spending, budget, limit, now);
   const resets = period.end !== Infinity;
   const warnings = budget && hasAction(budget) ? describeUnstopped(account.stops, budget.settings) : [];
   return {
@@ -248,7 +262,7 @@ export function stateOf(account: Account, budget: Budget | undefined, { now, wal
     period: resets ? period : undefined,
     burnRate:
       budget && resets && limit > 0
-        ? burnRate(account, limit, budget.windows[0]?.long ?? HOUR, now)
+        ? burnRate(spending, limit, budget.windows[0]?.long ?? HOUR, now)
         : undefined,
     runsOutAt: outlook && runsOutAt(account, limit, outlook, wall),
     ...(warnings.length > 0 && { warnings }),
@@ -264,9 +278,10 @@ function zeroLimitLevel({ levels }: Budget): Level {
   return { percent: 0, inclusive: true, severity: 'info', action };
 }
 
-export function judge(account: Account, budget: Budget, clocks: Clocks): Judgement {
+export function judge(spending: Spending<Account>, budget: Budget, clocks: Clocks): Judgement {
+  const { account } = spending;
   const { settings, watch } = budget;
-  const state = stateOf(account, budget, clocks);
+  const state = stateOf(spending, budget, clocks);
   const { limit, spent, omissions } = state;
   const levelAt = (amount: Nanos): Level | undefined =>
     budget.levels.find((candidate) => hasReached(amount, limit, candidate));
@@ -282,7 +297,7 @@ export function judge(account: Account, budget: Budget, clocks: Clocks): Judgeme
   // While a backlog from an earlier period is worked off, its pace says nothing of this one.
   const hasPace = watch.enabled && state.period && spent < limit && clocks.now >= state.period.start;
   const pace = hasPace
-    ? (judgeBurn(account, budget, limit, clocks) ?? judgeProjection(account, budget, limit, clocks))
+    ? (judgeBurn(spending, budget, limit, clocks) ?? judgeProjection(spending, budget, limit, clocks))
     : undefined;
   state.action = level?.action ?? 'none';
   // The list of budgets must show the same pace as the event.

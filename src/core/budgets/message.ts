@@ -4,7 +4,7 @@ import type { BudgetRequest, ReservedCalls } from '../records/budget-requests.ts
 import type { Recount } from '../records/budget-usage.ts';
 import type { LedgerEntry } from '../records/facts.ts';
 import type { Target } from './account-refs.ts';
-import type { Account } from './account.ts';
+import type { WholeAccount } from './account.ts';
 import type { BudgetSetup } from './admission.ts';
 import type { ClockLag } from './clock-lags.ts';
 import { OPERATOR, SHARD_KEY } from './row-keys.ts';
@@ -22,10 +22,8 @@ export interface Booking {
 }
 
 /** An account that was stored under another key, and so perhaps on another shard. */
-export interface MovedAccount {
+export interface MovedAccount extends WholeAccount {
   kind: 'moved';
-  account: Account;
-  history: UsageByTime;
 }
 
 export interface BudgetMessage {

@@ -4,7 +4,8 @@ import type { Recount } from '../records/budget-usage.ts';
 import type { LedgerEntry, Repriced } from '../records/facts.ts';
 import type { Observation } from '../records/findings.ts';
 import type { Signal } from '../records/signals.ts';
-import { ACCOUNTS, SPEND_HISTORY } from '../stored/budgets.ts';
+import { ACCOUNTS } from '../stored/budgets.ts';
+import { historyOf, olderSpendOf } from './account.ts';
 import { Accounts } from './accounts.ts';
 import { compileSetup } from './admission.ts';
 import { forgetLag, noteLag } from './clock-lags.ts';
@@ -31,10 +32,10 @@ function moveFormat1Accounts(accounts: Accounts, context: Context<Signal>): void
   for (const key of store.keys(ACCOUNTS)) {
     const account = kindOf(key) === undefined && store.table(ACCOUNTS).get(key);
     if (!account) continue;
-    const history = store.table(SPEND_HISTORY).get(key) ?? new Map();
+    const [history, older] = [historyOf({ store, key }), olderSpendOf(account, { store, key })];
     accounts.delete(key);
     context.send(OPERATOR, SHARD_KEY, {
-      records: [{ kind: 'moved', account, history }],
+      records: [{ kind: 'moved', account, history, older }],
     } satisfies BudgetMessage);
   }
 }

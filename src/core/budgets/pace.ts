@@ -2,15 +2,20 @@
 import type { Nanos } from '../records/money.ts';
 import type { BudgetUsage, Period } from '../records/budget-usage.ts';
 import { DAY, floorTo, HOUR, MINUTE } from '../records/time.ts';
+import { forEachBucket, type OlderSpend } from './older-spend.ts';
 import { NO_BUDGET_USAGE, type UsageByTime } from './usage.ts';
 
 /** The fields of an account from which its pace is measured. */
-interface Spending {
+interface Paced {
   period: Period;
   used: BudgetUsage;
   minutes: UsageByTime;
-  hours: UsageByTime;
   firstSpendAt: number;
+}
+
+export interface Spending<Account extends Paced = Paced> {
+  account: Account;
+  older: OlderSpend;
 }
 
 export interface Recent {
@@ -25,74 +30,72 @@ export function outlookSpan({ start, end }: Period): number {
   return end - start === Infinity ? HOUR : Math.min(7 * DAY, end - start);
 }
 
-/** The sum of the buckets of one `size` that lie after `edge`, without the one that holds the present. */
-interface WholeBuckets extends Recent {
+/** The sums of the bucket that begins at `edge` and of all later ones, both without the present minute. */
+interface PastSums {
   size: number;
   edge: number;
+  cut: Recent;
+  whole: Recent;
 }
 
-/** Within one minute, spend mostly goes to that minute alone, so the other buckets are added up once. */
-const wholeSums = new WeakMap<Spending, { minute: number; sums: WholeBuckets[] }>();
+/** Within one minute, spend mostly goes to that minute alone, so the others are added up once. */
+const pastSums = new WeakMap<Paced, { minute: number; sums: PastSums[] }>();
 
-/** Call it for each change to an account's buckets, with the minute if only that one has changed. */
-export function noteChange(account: Spending, minute?: number): void {
-  if (wholeSums.get(account)?.minute !== minute) wholeSums.delete(account);
+/** Call it for each change to an account's spend, with the minute if only that one has changed. */
+export function noteChange(account: Paced, minute?: number): void {
+  if (pastSums.get(account)?.minute !== minute) pastSums.delete(account);
 }
 
 /** Whether its pace was worked out in this minute, and no other minute has changed since. */
-export const hasPaceAt = (account: Spending, now: number): boolean =>
-  wholeSums.get(account)?.minute === floorTo(now, MINUTE);
+export const hasPaceAt = (account: Paced, now: number): boolean =>
+  pastSums.get(account)?.minute === floorTo(now, MINUTE);
 
-function sumAfter(account: Spending, size: number, edge: number, now: number): Recent {
-  const minute = floorTo(now, MINUTE);
-  let known = wholeSums.get(account);
-  if (known?.minute !== minute) wholeSums.set(account, (known = { minute, sums: [] }));
-  for (const sum of known.sums) if (sum.size === size && sum.edge === edge) return sum;
-  const sum = { size, edge, cost: 0, tasks: 0 };
-  for (const [start, { cost, tasks }] of size === HOUR ? account.hours : account.minutes) {
+function sumPast({ account, older }: Spending, size: number, edge: number, minute: number): PastSums {
+  let known = pastSums.get(account);
+  if (known?.minute !== minute) pastSums.set(account, (known = { minute, sums: [] }));
+  for (const sums of known.sums) if (sums.size === size && sums.edge === edge) return sums;
+  const sums = { size, edge, cut: { cost: 0, tasks: 0 }, whole: { cost: 0, tasks: 0 } };
+  forEachBucket(older, account.minutes, (time, cost, tasks) => {
     // Only a wrong wall clock leaves spend more than an hour ahead.
-    if (start <= edge || start === floorTo(now, size) || start > now + HOUR) continue;
+    if (time < edge || time === minute || floorTo(time, size) > minute + HOUR) return;
+    const sum = time < edge + size ? sums.cut : sums.whole;
     sum.cost += cost;
     sum.tasks += tasks;
-  }
-  known.sums.push(sum);
-  return sum;
+  });
+  known.sums.push(sums);
+  return sums;
 }
 
-/** The sum over the `span` before `now`, from buckets of a minute or an hour. The one that it cuts counts in proportion. */
-function sumOver(account: Spending, size: number, span: number, now: number): Recent {
-  const buckets = size === HOUR ? account.hours : account.minutes;
-  const edge = floorTo(now - span, size);
+/** The sum over the `span` before `now`, by the minute or the hour. The bucket that it cuts counts in proportion. */
+export function usageOver(spending: Spending, span: number, now: number, size = MINUTE): Recent {
+  const [edge, minute] = [floorTo(now - span, size), floorTo(now, MINUTE)];
   const share = (edge + size - (now - span)) / size;
-  const whole = sumAfter(account, size, edge, now);
-  const cut = buckets.get(edge) ?? NO_BUDGET_USAGE;
-  const present = (now >= edge + size && buckets.get(floorTo(now, size))) || NO_BUDGET_USAGE;
+  const { cut, whole } = sumPast(spending, size, edge, minute);
+  const present = spending.account.minutes.get(minute) ?? NO_BUDGET_USAGE;
+  const presentShare = minute < edge + size ? share : 1;
   return {
-    cost: whole.cost + present.cost + Math.round(cut.cost * share),
-    tasks: whole.tasks + present.tasks + Math.round(cut.tasks * share),
+    cost: whole.cost + Math.round(cut.cost * share + present.cost * presentShare),
+    tasks: whole.tasks + Math.round(cut.tasks * share + present.tasks * presentShare),
   };
-}
-
-export function usageOver(account: Spending, span: number, now: number): Recent {
-  return sumOver(account, MINUTE, span, now);
 }
 
 /** In how many minutes of `span` it spent anything, and how long ago the first of them began. */
 export function activityOver(
-  { minutes }: Spending,
+  { account, older }: Spending,
   span: number,
   now: number,
 ): { count: number; age: number } {
   let [count, first] = [0, now];
-  for (const [minute, { cost }] of minutes)
+  forEachBucket(older, account.minutes, (minute, cost) => {
     if (cost > 0 && minute + MINUTE > now - span) [count, first] = [count + 1, Math.min(first, minute)];
+  });
   return { count, age: Math.min(span, now - first) };
 }
 
 /** Spend over `span` as a multiple of the pace that would just use the budget up. */
-export function burnRate(account: Spending, limit: Nanos, span: number, now: number): number {
-  const { start, end } = account.period;
-  return (usageOver(account, span, now).cost * (end - start)) / (limit * span);
+export function burnRate(spending: Spending, limit: Nanos, span: number, now: number): number {
+  const { start, end } = spending.account.period;
+  return (usageOver(spending, span, now).cost * (end - start)) / (limit * span);
 }
 
 export interface Outlook extends Recent {
@@ -100,15 +103,16 @@ export interface Outlook extends Recent {
 }
 
 /** Recent spend, over no more time than the key has been known. */
-export function outlookOf(account: Spending, now: number): Outlook {
-  const whole = outlookSpan(account.period);
-  const { cost, tasks } = whole > HOUR ? sumOver(account, HOUR, whole, now) : usageOver(account, whole, now);
-  return { cost, tasks, span: Math.max(MINUTE, Math.min(whole, now - account.firstSpendAt)) };
+export function outlookOf(spending: Spending, now: number): Outlook {
+  const { period, firstSpendAt } = spending.account;
+  const whole = outlookSpan(period);
+  const { cost, tasks } = usageOver(spending, whole, now, whole > HOUR ? HOUR : MINUTE);
+  return { cost, tasks, span: Math.max(MINUTE, Math.min(whole, now - firstSpendAt)) };
 }
 
 /** When what is left is gone at a pace of `cost` in `span`; nothing if the period ends first. */
 export function runsOutAt(
-  account: Spending,
+  account: Paced,
   limit: Nanos,
   { cost, span }: Omit<Outlook, 'tasks'>,
   wall: number,

@@ -35,7 +35,7 @@ export const ACCOUNTS = storedTable(
       .optional(),
     total: usage,
     minutes: usageByTime,
-    hours: usageByTime,
+    olderUntil: maybe(number),
     late: z.array(z.strictObject({ service: z.string(), minute: number, arrivedAt: number, usage })),
     firstSpendAt: number,
     lastSpendAt: number,
@@ -46,6 +46,12 @@ export const ACCOUNTS = storedTable(
 );
 
 export const SPEND_HISTORY = storedTable('budgets.history', usageByTime);
+
+/** For each minute or hour: its start, its cost and its tasks. */
+export const OLDER_SPEND = storedTable(
+  'budgets.older_spend',
+  z.custom<Float64Array>((value) => value instanceof Float64Array),
+);
 
 export const CLOCK_LAGS = storedTable('budgets.clock_lags', z.array(number));
 

@@ -1,13 +1,14 @@
 import type { Account } from '../../../core/budgets/account.ts';
 import type { BudgetMessage } from '../../../core/budgets/message.ts';
+import { extendOlderSpend, NO_OLDER_SPEND, type OlderSpend } from '../../../core/budgets/older-spend.ts';
 import { accountKey } from '../../../core/budgets/row-keys.ts';
 import { addAt, addUsage, NO_BUDGET_USAGE, noUsage, type UsageByTime } from '../../../core/budgets/usage.ts';
 import { EVERY_SHARD } from '../../../core/engine/operator.ts';
 import type { BudgetUsage } from '../../../core/records/budget-usage.ts';
 import { type Scope, scopeKey } from '../../../core/records/dimensions.ts';
-import { floorTo, HOUR } from '../../../core/records/time.ts';
+import { DAY, floorTo, HOUR } from '../../../core/records/time.ts';
 import { normaliseValues } from '../../../core/records/values.ts';
-import { ACCOUNTS, SPEND_HISTORY } from '../../../core/stored/budgets.ts';
+import { ACCOUNTS, OLDER_SPEND, SPEND_HISTORY } from '../../../core/stored/budgets.ts';
 import { dropTable, forEachRow, type Migration, type Shard } from '../../store/migration.ts';
 
 interface OldUsage {
@@ -36,6 +37,7 @@ interface OldBooking extends Pick<OldAccount, 'budget' | 'scope' | 'stops'> {
 
 /** By then a month has begun in every zone. */
 const EVERY_ZONE = 26 * HOUR;
+const LONGEST_OUTLOOK = 7 * DAY + HOUR;
 
 const usageOf = (old: OldUsage): BudgetUsage => ({ ...NO_BUDGET_USAGE, ...old });
 const bucketsOf = (old: Map<number, OldUsage>): UsageByTime =>
@@ -61,6 +63,14 @@ function historyOf({ period, used, minutes, hours }: OldAccount, now: number): U
   return history;
 }
 
+/** Format 1's hours repeat its minutes. */
+function olderSpendOf({ minutes, hours }: OldAccount): OlderSpend {
+  const rest = bucketsOf(hours);
+  for (const [minute, usage] of bucketsOf(minutes))
+    if (rest.has(floorTo(minute, HOUR))) addAt(rest, floorTo(minute, HOUR), usage, -1);
+  return extendOlderSpend(NO_OLDER_SPEND, rest);
+}
+
 function migrateAccount(old: OldAccount, key: string, { store, now }: Shard): void {
   const { budget, scope, stops, period, firstSpendAt, lastSpendAt, firing } = old;
   const account: Account = {
@@ -75,7 +85,7 @@ function migrateAccount(old: OldAccount, key: string, { store, now }: Shard): vo
     carried: NO_BUDGET_USAGE,
     total: addUsage(usageOf(old.used), usageOf(old.ahead)),
     minutes: bucketsOf(old.minutes),
-    hours: bucketsOf(old.hours),
+    olderUntil: now + LONGEST_OUTLOOK,
     late: [],
     firstSpendAt,
     lastSpendAt,
@@ -91,6 +101,7 @@ function migrateAccount(old: OldAccount, key: string, { store, now }: Shard): vo
   if (moves) accounts.put(key, { ...structuredClone(account), lastSpendAt: -Infinity });
   accounts.put(spendKey, moves ? { ...account, scope: normal, firing: {} } : account);
   store.table(SPEND_HISTORY).put(spendKey, historyOf(old, now));
+  store.table(OLDER_SPEND).put(spendKey, olderSpendOf(old));
 }
 
 /** The operator reconciles on its first run, which gathers the accounts on one shard and sets their timers. */
