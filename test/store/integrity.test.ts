@@ -55,6 +55,22 @@ async function live(dir, { saved = [], unsaved = [] } = {}) {
   }
 }
 
+test('steps that wait for their root through a commit outlast a crash, and count once', async () => {
+  const dir = dataDirAt(scratch());
+  await live(dir);
+  const spans = task({ steps: [modelCall({ attributes: { 'burnline.cost.usd': 3 } })] });
+  const items = spans.filter(({ parentId }) => parentId).map((span) => reader.read(span, T0 + DAY, () => {}));
+  const engine = new Engine(dir, config, logTo([]));
+  const time = items[0].end;
+  engine.tick(time, T0);
+  engine.apply({ position: 1, body: encodeEntry({ time, wall: T0, items }) });
+  engine.commit(true);
+  engine.close();
+
+  expect(spendIn(dir)).toBe(0);
+  expect([(await live(dir)).usd, (await live(dir)).usd]).toEqual([3, 3]);
+});
+
 function spendIn(dir) {
   const database = new Database(dir.database, { readonly: true });
   try {

@@ -17,6 +17,8 @@ const HEAVY = { wait: 4 * SECOND, items: 40_000 };
 export class CommitSchedule {
   /** When to ask `isDue` next. Absent while nothing is unsaved. */
   checkAt: number | undefined;
+  /** As `isDue` last found: much input comes, and nobody waits. */
+  isHeavy = false;
   #wait = WAIT.shortest;
   #since = 0;
   #checked = { at: 0, items: 0 };
@@ -31,8 +33,9 @@ export class CommitSchedule {
 
   isDue(now: number, { items, isUrgent }: Unsaved): boolean {
     if (now < (this.checkAt ?? Infinity)) return false;
-    const isHeavy = (items - this.#checked.items) * SECOND >= HEAVY_RATE * (now - this.#checked.at);
-    if (isUrgent || !isHeavy || items >= HEAVY.items || now >= this.#since + HEAVY.wait) return true;
+    this.isHeavy =
+      !isUrgent && (items - this.#checked.items) * SECOND >= HEAVY_RATE * (now - this.#checked.at);
+    if (!this.isHeavy || items >= HEAVY.items || now >= this.#since + HEAVY.wait) return true;
     this.#checked = { at: now, items };
     this.checkAt = now + SECOND / 4;
     return false;
@@ -48,10 +51,10 @@ export class CommitSchedule {
 export class CommitTimer {
   readonly #schedule = new CommitSchedule();
   readonly #unsaved: () => Unsaved;
-  readonly #commit: () => void;
+  readonly #commit: (isHeavy: boolean) => void;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(unsaved: () => Unsaved, commit: () => void) {
+  constructor(unsaved: () => Unsaved, commit: (isHeavy: boolean) => void) {
     this.#unsaved = unsaved;
     this.#commit = commit;
   }
@@ -60,7 +63,7 @@ export class CommitTimer {
   readonly commitSoon = (): void => {
     const now = performance.now();
     this.#schedule.start(now);
-    if (this.#schedule.isDue(now, this.#unsaved())) return this.#commit();
+    if (this.#schedule.isDue(now, this.#unsaved())) return this.#commit(this.#schedule.isHeavy);
     this.#timer ??= setTimeout(
       () => {
         this.#timer = undefined;

@@ -6,6 +6,7 @@ import type { RequestOutcome } from '../../core/records/budget-requests.ts';
 import type { AnomalyEvent } from '../../core/records/events.ts';
 import type { Forget } from '../../core/records/forgetting.ts';
 import type { Output } from '../../core/records/outputs.ts';
+import { packSteps, unpackSteps } from '../../core/records/packed-steps.ts';
 import type { DeliveryResult } from '../../core/records/streams.ts';
 import { SECOND } from '../../core/records/time.ts';
 import { type Item, STAGES } from '../../core/topology.ts';
@@ -73,6 +74,8 @@ export class Engine {
     history: History;
     firstMinute: number | undefined;
     bookmarks: Bookmarks;
+    /** The packed steps that were in the trace buffer. */
+    buffered: Uint8Array;
   }>;
   readonly #outputs: OutputStore;
   readonly #core: Core;
@@ -115,6 +118,8 @@ export class Engine {
       },
     });
     this.#core.history = this.#meta.get('history') ?? this.#core.history;
+    const buffered = this.#meta.get('buffered');
+    if (buffered) this.#buffer.admit(unpackSteps(buffered), this.#core.time, this.#core.time);
   }
 
   /** The earliest minute with any spend or span; absent for a new folder. */
@@ -255,8 +260,9 @@ export class Engine {
     return this.#outputs.openAnomalies();
   }
 
-  commit(): Commit {
-    this.flushTraceBuffer();
+  /** With `keepsBuffer`, steps go on waiting for their root, and are saved as they are. */
+  commit(keepsBuffer = false): Commit {
+    if (!keepsBuffer) this.flushTraceBuffer();
     const savedAt = this.#wall;
     const streamTime = this.#core.time;
     const age = performance.now() - this.#agedAt >= CACHE_GENERATION;
@@ -267,6 +273,7 @@ export class Engine {
     this.#meta.set('checkpoint', this.#checkpoint);
     this.#meta.set('bookmarks', this.#bookmarks);
     this.#meta.set('firstMinute', this.#firstMinute);
+    this.#meta.set('buffered', packSteps(this.#buffer.steps));
     this.#unsavedItems = 0;
     return { ...this.#checkpoint, ...this.#outputs.commit(streamTime, savedAt) };
   }

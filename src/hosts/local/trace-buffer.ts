@@ -1,7 +1,7 @@
 import type { Step } from '../../core/records/step.ts';
 import { SECOND } from '../../core/records/time.ts';
 
-/** In stream time. The engine also empties the buffer at each commit. */
+/** In stream time. Unless input is heavy, the engine also empties the buffer at each commit. */
 export const LONGEST_WAIT = 2 * SECOND;
 const MAX_WAITING = 30_000;
 
@@ -30,6 +30,12 @@ export class TraceBuffer {
       this.#release(traceId, waiting, ready);
     }
     return ready;
+  }
+
+  get steps(): Step[] {
+    const all: Step[] = [];
+    for (const { steps } of this.#waiting.values()) for (const step of steps) all.push(step);
+    return all;
   }
 
   empty(): Step[] {

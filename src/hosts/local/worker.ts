@@ -60,11 +60,13 @@ const engine = new Engine(dataDirAt(config.service.data_dir), config, createLog(
 const timer = new CommitTimer(() => engine.unsaved, commit);
 const { commitSoon } = timer;
 
-function commit(): void {
-  engine.flushTraceBuffer();
+function commit(isHeavy = false): void {
+  if (!isHeavy) engine.flushTraceBuffer();
   const began = performance.now();
-  void host.committed(engine.commit());
+  void host.committed(engine.commit(isHeavy));
   timer.committed(performance.now() - began);
+  // If input ends now, another commit must follow for the steps that still wait.
+  if (isHeavy) commitSoon();
 }
 
 const calls: EngineCalls = {
@@ -109,7 +111,7 @@ const calls: EngineCalls = {
     commit();
     return engine.compact();
   },
-  commit,
+  commit: () => commit(),
   close() {
     commit();
     engine.close();
