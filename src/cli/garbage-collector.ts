@@ -1,4 +1,4 @@
-import { getHeapStatistics, setFlagsFromString } from 'node:v8';
+import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { getEnvironmentData, setEnvironmentData } from 'node:worker_threads';
 
@@ -9,9 +9,15 @@ const TIGHT_FROM = { local: 400 * 2 ** 20, cluster: 1024 * 2 ** 20 };
 /** The bundled commands have their own copy of this module, so a variable would not reach the timer. */
 const IN_CLUSTER = 'burnline.in-cluster';
 const CHECK_INTERVAL = 250;
-/** More than the young generation holds. */
 const LEFT_OVER = 32 * 2 ** 20;
 
+const oldGenerationSize = (): number =>
+  getHeapSpaceStatistics().reduce(
+    (sum, { space_name, space_used_size }) => (space_name === 'new_space' ? sum : sum + space_used_size),
+    0,
+  );
+
+/** It also discards the compiled code of the receivers, so it must not happen under ordinary input. */
 function collect(): void {
   setFlagsFromString('--expose-gc');
   (runInNewContext('gc') as () => void)();
@@ -26,11 +32,11 @@ function limitHeapGrowth(): void {
     const wanted = process.memoryUsage.rss() < tightFrom ? GROWTH.usual : GROWTH.tight;
     if (wanted !== present) setFlagsFromString(`--heap-growing-percent=${(present = wanted)}`);
     // What a huge request leaves in this thread's heap would stay there, while the engine needs the room for its spans.
-    const used = getHeapStatistics().used_heap_size;
+    const used = oldGenerationSize();
     smallest = Math.min(smallest, used);
     if (wanted === GROWTH.usual || used < Math.max(smallest + LEFT_OVER, 2 * smallest)) return;
     collect();
-    smallest = getHeapStatistics().used_heap_size;
+    smallest = oldGenerationSize();
   };
   check();
   setInterval(check, CHECK_INTERVAL).unref();
@@ -44,6 +50,8 @@ export function allowClusterMemory(): void {
 /** These flags hold for every thread of the process. */
 export function tuneGarbageCollector(): void {
   limitHeapGrowth();
+  // A share of a small heap is so little room that a busy thread would collect every second or two.
+  setFlagsFromString('--initial-old-space-size=128');
   // Parallel scavenging costs more CPU than it saves, and the pauses that it shortens do not matter here.
   setFlagsFromString('--no-parallel-scavenge');
   // After one batch of spans has lived long, V8 would allocate all later ones in the old generation, which is slow to
