@@ -57,14 +57,14 @@ const priceRouteOf = ({ model, provider, serviceTier }: CallUsage): Route =>
 export function costOf(amount: Amount, prices: Prices, time: number): Nanos | undefined {
   if ('cost' in amount) return amount.cost;
   const { usage, extras } = amount.call;
-  return prices.model({ ...priceRouteOf(amount.call), usage, extras, calls: 1 }, time)?.cost;
+  return prices.model({ usage, extras, calls: 1, ...priceRouteOf(amount.call) }, time)?.cost;
 }
 
 /** The scope, with the model and provider named as the call's span will name them. */
 export function dimensionsOf({ scope, amount }: ReserveRequest, prices: Prices): Scope {
   if ('cost' in amount) return scope;
   const { model, provider } = prices.tariff(priceRouteOf(amount.call));
-  return { ...(model !== undefined && { model }), ...(provider !== undefined && { provider }), ...scope };
+  return Object.assign({}, model !== undefined && { model }, provider !== undefined && { provider }, scope);
 }
 
 /** Tells a retry of a request from another request with the same id. */

@@ -288,11 +288,11 @@ export class Engine {
     this.#outputs.flush(this.#core.time);
   }
 
-  #process(input: Input): boolean {
+  #process({ time, items }: Input): boolean {
     this.#outputs.begin();
     let [count, saved] = [0, 0];
     let isSilent = false;
-    this.#core.stream({ ...input, wall: this.#wall }, (outputs) => {
+    this.#core.stream({ time, items, wall: this.#wall }, (outputs) => {
       this.#storeOutputs(outputs, () => true);
       // Empty portions in a row mean thousands of timers that only delete state, as when an import's ids expire.
       const isExpiring = isSilent && outputs.length === 0;

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from '../../config/schema.ts';
 import { createSpanReader, type SpanReader } from '../../core/genai/index.ts';
 import type { BudgetRequest, RequestOutcome } from '../../core/records/budget-requests.ts';
@@ -10,6 +10,7 @@ import type { Bookmarks, Delivery, Intake, Partition, Receipt } from '../../inpu
 import { migrateDataDir } from '../../storage/migrations/data-dir.ts';
 import { claimDataDir, type DataDir, dataDirAt } from '../../storage/store/data-dir.ts';
 import { Failure, messageOf, Unavailable } from '../../support/errors.ts';
+import { nextTurn } from '../../support/turns.ts';
 import { wallClock } from '../../support/wall-clock.ts';
 import { filesWith, type OnProgress, type Remaining } from '../forgetting.ts';
 import type { BudgetRequests, Host, HostContext, HostStatus } from '../host.ts';
@@ -164,7 +165,7 @@ class LocalHost implements Host, Intake, BudgetRequests {
   /** Decoding, pricing and packing a request each take a millisecond or so. An agent's reservation can go between. */
   async #letOthersGo(spans: number): Promise<void> {
     this.#admitting += spans;
-    await nextTurn();
+    await nextTurn(true);
     this.#admitting -= spans;
   }
 

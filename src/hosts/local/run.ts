@@ -102,7 +102,7 @@ export class Run {
     this.#clock.observe(items, wall, partition);
     if (items.length === 0 && !bookmarks) return;
     const unsaved = this.#earlyGrants?.noteItems(items.length);
-    return this.#write({ ...this.#clock.inputOf(items, wall), bookmarks }, unsaved).then(() => {});
+    return this.#write({ bookmarks, ...this.#clock.inputOf(items, wall) }, unsaved).then(() => {});
   }
 
   /** A grant is in the journal as a grant before the caller gets it, so that no recovery can decide otherwise. */
@@ -117,7 +117,7 @@ export class Run {
     if (!outcome) throw new Error('the engine gave no answer');
     if (request.action === 'reserve' && 'reservation' in outcome && outcome.isNew) {
       const { cost, until } = outcome.reservation;
-      await this.#writeRequest({ ...request, granted: { cost, until } });
+      await this.#writeRequest(Object.assign({}, request, { granted: { cost, until } }));
     }
     return outcome;
   }

@@ -130,7 +130,7 @@ export class Journal {
         await this.#openSegment(this.#next).then(() => resolve(this.#next - 1), reject);
         continue;
       }
-      const group = this.#waiting.map((waiting) => ({ ...waiting, position: this.#next++ }));
+      const group = this.#waiting.map((waiting) => ({ position: this.#next++, ...waiting }));
       this.#waiting = [];
       try {
         // After a failed write, the next would leave a hole in the positions, which reads as a loss.

@@ -4,6 +4,7 @@ import { MINUTE } from '../../../core/records/time.ts';
 import { hasToken } from '../../../support/bearer.ts';
 import { free } from '../../../support/buffers.ts';
 import { messageOf, Unavailable } from '../../../support/errors.ts';
+import { nextTurn } from '../../../support/turns.ts';
 import { decodeRequest, type Encoding, type Signal, Undecodable } from '../../otlp/decode.ts';
 import type { PartialSuccess } from '../../otlp/replies.ts';
 import type { Receipt, ReceiverContext } from '../receiver.ts';
@@ -43,7 +44,7 @@ export class ExportHandler {
     try {
       this.#checkLoad();
       const { rejected, reasons } = await read(lease).then((payload) =>
-        this.#deliver(signal, payload, lease),
+        nextTurn().then(() => this.#deliver(signal, payload, lease)),
       );
       if (reasons.length === 0) return undefined;
       const what =

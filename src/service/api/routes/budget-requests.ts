@@ -15,7 +15,7 @@ export async function askBudgets(
   request: ReservationRequest | LimitRequest,
 ): Promise<Exclude<RequestOutcome, { error: string }>> {
   if (!host.budgets) throw new HTTPException(409, { message: 'A replay can be read, but not steered.' });
-  const outcome = await host.budgets.request({ ...request, kind: 'request', ticket: randomUUID() });
+  const outcome = await host.budgets.request({ kind: 'request', ticket: randomUUID(), ...request });
   if ('error' in outcome) throw new HTTPException(STATUSES[outcome.error], { message: outcome.message });
   return outcome;
 }
