@@ -9,7 +9,8 @@ const TIGHT_FROM = { local: 400 * 2 ** 20, cluster: 1024 * 2 ** 20 };
 /** The bundled commands have their own copy of this module, so a variable would not reach the timer. */
 const IN_CLUSTER = 'burnline.in-cluster';
 const CHECK_INTERVAL = 250;
-const LEFT_OVER = 32 * 2 ** 20;
+/** Ordinary input keeps the old generation of the main thread below this. */
+const LEFT_OVER = 72 * 2 ** 20;
 
 const oldGenerationSize = (): number =>
   getHeapSpaceStatistics().reduce(
@@ -26,17 +27,17 @@ function collect(): void {
 
 function limitHeapGrowth(): void {
   let present: number | undefined;
-  let smallest = Infinity;
+  let collected = 0;
   const check = (): void => {
     const tightFrom = getEnvironmentData(IN_CLUSTER) ? TIGHT_FROM.cluster : TIGHT_FROM.local;
     const wanted = process.memoryUsage.rss() < tightFrom ? GROWTH.usual : GROWTH.tight;
     if (wanted !== present) setFlagsFromString(`--heap-growing-percent=${(present = wanted)}`);
     // What a huge request leaves in this thread's heap would stay there, while the engine needs the room for its spans.
     const used = oldGenerationSize();
-    smallest = Math.min(smallest, used);
-    if (wanted === GROWTH.usual || used < Math.max(smallest + LEFT_OVER, 2 * smallest)) return;
+    collected = Math.min(collected, used);
+    if (wanted === GROWTH.usual || used < Math.max(LEFT_OVER, 2 * collected)) return;
     collect();
-    smallest = oldGenerationSize();
+    collected = oldGenerationSize();
   };
   check();
   setInterval(check, CHECK_INTERVAL).unref();
