@@ -4,6 +4,8 @@ import { decode, encode } from './codec.ts';
 import type { Dimensions } from './dimensions.ts';
 import { cachedByDimensions, NO_DIMENSIONS, withValues } from './shared-dimensions.ts';
 
+/** The `Buffer.poolSize` for a thread that packs traces. A new pool costs as much as packing one. */
+export const PACKING_POOL_BYTES = 2 ** 17;
 const SCRATCH_BYTES = 2 ** 18;
 /** Up to this length, a text's header is one byte. */
 const SHORT_TEXT = 63;

@@ -4,6 +4,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { workerData } from 'node:worker_threads';
 import type { AnomalyEvent } from '../../core/records/events.ts';
+import { PACKING_POOL_BYTES } from '../../core/records/packing.ts';
 import { SECOND } from '../../core/records/time.ts';
 import { OutageLog } from '../../kafka/errors.ts';
 import type { Counters } from '../../support/counters.ts';
@@ -36,6 +37,8 @@ export interface JobsHost extends Counters {
 }
 
 const URGENT_FOR = 15 * SECOND;
+
+Buffer.poolSize = PACKING_POOL_BYTES;
 
 const runners = new Map<string, JobRunner>();
 let changing = Promise.resolve();

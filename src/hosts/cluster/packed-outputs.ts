@@ -10,10 +10,10 @@ import {
 } from '../../core/records/facts.ts';
 import type { Output } from '../../core/records/outputs.ts';
 import { packUsage } from '../../core/records/packed-steps.ts';
+import { packTotals, unpackTotals } from '../../core/records/packed-totals.ts';
 import { Packer, Unpacker } from '../../core/records/packing.ts';
 import type { TaskQuantities } from '../../core/records/quantities.ts';
 import { NO_DIMENSIONS, withValue } from '../../core/records/shared-dimensions.ts';
-import { type Totals, TOTALS_FIELDS } from '../../core/records/totals.ts';
 import { packCall, unpackCall } from '../../storage/view/packs/quantities.ts';
 
 /** An output begins with its place here, counted from 1. With 0, it is the next of the others. */
@@ -87,44 +87,6 @@ function packId(packer: Packer, id: string | undefined): void {
 }
 
 const unpackId = (unpacker: Unpacker): string | undefined => (unpacker.flag() ? unpacker.text() : undefined);
-
-/** A bit for each field that is not zero, and then those fields. */
-function packTotals(packer: Packer, totals: Totals): void {
-  const values = TOTALS_FIELDS.map((field) => totals[field]);
-  packer.count(values.reduce((bits, value, place) => (value === 0 ? bits : bits | (1 << place)), 0));
-  for (const value of values) if (value !== 0) packer.number(value);
-}
-
-function unpackTotals(unpacker: Unpacker): Totals {
-  let bits = unpacker.count() << 1;
-  const next = (): number => ((bits >>= 1) & 1 ? unpacker.number() : 0);
-  // Spelled out, since setting fields by name is several times slower.
-  return {
-    spans: next(),
-    duplicates: next(),
-    completed: next(),
-    failed: next(),
-    interrupted: next(),
-    abandoned: next(),
-    modelCalls: next(),
-    modelErrors: next(),
-    toolCalls: next(),
-    toolErrors: next(),
-    inputTokens: next(),
-    cacheReadTokens: next(),
-    cacheWriteTokens: next(),
-    outputTokens: next(),
-    reasoningTokens: next(),
-    modelCost: next(),
-    toolCost: next(),
-    infrastructureCost: next(),
-    taskCost: next(),
-    failedTaskCost: next(),
-    unpricedCalls: next(),
-    unmeteredCalls: next(),
-    sampledSpans: next(),
-  };
-}
 
 function packEntry(packer: Packer, { minute, dimensions, totals, seenCost }: LedgerEntry): void {
   packer.number(minute);

@@ -6,6 +6,7 @@ import type { Config } from '../../config/schema.ts';
 import type { RequestOutcome } from '../../core/records/budget-requests.ts';
 import type { AnomalyEvent } from '../../core/records/events.ts';
 import type { Forget } from '../../core/records/forgetting.ts';
+import { PACKING_POOL_BYTES } from '../../core/records/packing.ts';
 import type { DeliveryResult } from '../../core/records/streams.ts';
 import { SECOND } from '../../core/records/time.ts';
 import type { Bookmarks } from '../../input/receivers/receiver.ts';
@@ -52,8 +53,7 @@ export interface HostCalls {
 // On a busy machine the thread that acknowledges goes first. Only Linux gives each thread a priority of its own.
 if (process.platform === 'linux') setPriority(Math.min(LOWEST_PRIORITY, getPriority() + 5));
 
-// Each trace is packed into a buffer from this pool, and a new pool costs as much as packing one.
-Buffer.poolSize = 2 ** 17;
+Buffer.poolSize = PACKING_POOL_BYTES;
 
 const config = workerData as Config;
 const engine = new Engine(dataDirAt(config.service.data_dir), config, createLog(config.service.log));

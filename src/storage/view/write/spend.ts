@@ -3,11 +3,12 @@
 import type { Database, Statement } from 'better-sqlite3';
 import type { LedgerEntry } from '../../../core/records/facts.ts';
 import type { Nanos } from '../../../core/records/money.ts';
+import { addToSums } from '../../../core/records/packed-totals.ts';
 import { floorTo, MINUTE } from '../../../core/records/time.ts';
 import { addValue } from '../../../core/rollup/histogram.ts';
 import { addIncomplete } from '../layout/costs.ts';
 import { QUARTER } from '../layout/layers.ts';
-import { addToCell, type Cell, emptyCell, packCells, readFresh } from '../packs/spend.ts';
+import { type Cell, emptyCell, packCells, readFresh } from '../packs/spend.ts';
 import type { Key, Keys } from './keys.ts';
 import { LayerWriter } from './layers.ts';
 import { fillNewCubes, withAllKeys } from './new-cubes.ts';
@@ -47,7 +48,7 @@ export class SpendWriter {
   }
 
   book({ minute, dimensions, totals }: LedgerEntry): void {
-    addToCell(this.#cell(minute, this.#keys.of(dimensions, minute)), totals);
+    addToSums(this.#cell(minute, this.#keys.of(dimensions, minute))[1], totals);
   }
 
   /** Counts an ended task in the distribution of costs. A negative weight takes it out again. */
