@@ -1,7 +1,9 @@
 // How long a reservation takes, at rest and beside half the top rate of spans, and how exactly a budget is spent.
 // Run `npm run bench -- reservations`. `--cluster` measures two instances and a broker in place of the local host.
+import { closeSync, fdatasyncSync, openSync, writeSync } from 'node:fs';
 import { Agent, request } from 'node:http';
 import { availableParallelism, loadavg } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { startKafka } from '../scripts/kafka/broker.mjs';
@@ -11,6 +13,7 @@ import { startBurnline } from './speed/burnline.ts';
 import { printHead, printRow, quantile, rounded } from './speed/figures.ts';
 import { makeLoad, USUAL } from './speed/load.ts';
 import { prepareSender } from './speed/paced-sender.ts';
+import { temporaryFolder } from './speed/process.ts';
 import { httpSender, sendAll } from './speed/senders.ts';
 
 const { values: options } = parseArgs({
@@ -22,8 +25,8 @@ const { values: options } = parseArgs({
 });
 const SECONDS = Number(options.seconds);
 const CALLS_PER_SECOND = options.cluster ? 20 : 100;
-/** In seconds. Until then, the compiler competes for the cores. */
-const WARM_UP = 20;
+/** In seconds. Until the first tasks have settled and that code is compiled, the compiler competes for the cores. */
+const WARM_UP = 40;
 const TOP_RATE_SPANS = 300_000;
 const enforced = { period: 'month', mode: 'enforce' };
 const budgets = {
@@ -66,6 +69,8 @@ const post = (url, body) =>
       .end(JSON.stringify(body));
   });
 
+const percentilesOf = (times) => [0.5, 0.9, 0.99].map((share) => rounded(quantile(times, share)));
+
 let serial = 0;
 
 /** On a fixed schedule, so that a slow answer holds no later request back. Each is committed, as a call would be. */
@@ -86,7 +91,23 @@ async function timeReservations({ apis }, seconds) {
     calls.push(reserve(index));
   }
   await Promise.all(calls);
-  return [times.length, failed, ...[0.5, 0.9, 0.99].map((share) => rounded(quantile(times, share)))];
+  return [times.length, failed, ...percentilesOf(times)];
+}
+
+/** No reservation can be faster than one durable write. */
+async function timeDisk(seconds) {
+  const { folder, remove } = temporaryFolder();
+  const [file, times] = [openSync(join(folder, 'probe'), 'w'), []];
+  while (times.length < seconds * CALLS_PER_SECOND) {
+    await sleep(1000 / CALLS_PER_SECOND);
+    const began = performance.now();
+    writeSync(file, Buffer.alloc(400));
+    fdatasyncSync(file);
+    times.push(performance.now() - began);
+  }
+  closeSync(file);
+  remove();
+  return percentilesOf(times);
 }
 
 const rate = Number(options.rate ?? (options.cluster ? 2000 : (await measureTopRate()) / 2));
@@ -114,6 +135,7 @@ try {
   const figures = await timeReservations(service, SECONDS);
   printRow(rounded(rate * (await sending)), ...figures);
   printRow(0, ...(await timeReservations(service, SECONDS / 2)));
+  if (!options.cluster) printRow('A bare write to disk', '', '', ...(await timeDisk(SECONDS / 2)));
 } finally {
   agent.destroy();
   await service.stop();

@@ -10,6 +10,7 @@ import { refuseDamage } from '../../storage/store/integrity.ts';
 import { Journal } from '../../storage/store/journal.ts';
 import type { Reader } from '../../storage/store/outbox.ts';
 import { Failure } from '../../support/errors.ts';
+import { urgently } from '../../support/turns.ts';
 import { wallClock } from '../../support/wall-clock.ts';
 import { StreamClock } from '../clock.ts';
 import { eraseEventLog, type OnProgress, type Remaining } from '../forgetting.ts';
@@ -117,7 +118,7 @@ export class Run {
     if (!outcome) throw new Error('the engine gave no answer');
     if (request.action === 'reserve' && 'reservation' in outcome && outcome.isNew) {
       const { cost, until } = outcome.reservation;
-      await this.#writeRequest(Object.assign({}, request, { granted: { cost, until } }));
+      await urgently(this.#writeRequest(Object.assign({}, request, { granted: { cost, until } })));
     }
     return outcome;
   }
