@@ -4,7 +4,7 @@ import type { LimitTerms } from '../records/budget-requests.ts';
 import type { Scope } from '../records/dimensions.ts';
 import type { Nanos } from '../records/money.ts';
 import type { BudgetUsage, Period } from '../records/budget-usage.ts';
-import { floorTo, HOUR } from '../records/time.ts';
+import { floorTo, HOUR, MINUTE } from '../records/time.ts';
 import { OLDER_SPEND, SPEND_HISTORY } from '../stored/budgets.ts';
 import type { Budget } from './budget.ts';
 import type { LateSpend } from './clock-lags.ts';
@@ -16,7 +16,7 @@ import { addAt, addInto, NO_BUDGET_USAGE, noUsage, type UsageByTime } from './us
 
 export type SignalKind = 'level' | 'pace';
 
-/** After an hour, spend moves from `minutes` to two rows that are seldom written: the history and the older spend. */
+/** Each quarter hour, spend moves from `minutes` to two rows that are seldom written: the history and the older spend. */
 export interface Account {
   budget: string;
   scope: Scope;
@@ -193,7 +193,7 @@ export function prune(account: Account, budget: Budget, now: number, rows: Rows)
   if (hasPaceAt(account, now)) return;
   noteChange(account);
   // A quarter of an hour at a time, so that the other rows are written seldom.
-  const moved = moveToHistory(account, budget, floorTo(now - HOUR, HOUR / 4), now, rows);
+  const moved = moveToHistory(account, budget, floorTo(now - 5 * MINUTE, HOUR / 4), now, rows);
   if (moved.size > 0) {
     const longest = budget.windows.reduce((most, { long }) => Math.max(most, long), HOUR);
     const kept = Math.max(longest, outlookSpan(account.period));

@@ -197,7 +197,7 @@ export class Accounts {
         known && !known.isPlaceholder ? known : this.open({ key, budget, scope, stop: undefined });
       this.#followWallClock(key, account, budget);
       for (const stop of stops) addStop(account.stops, stop);
-      catchUp(account, usage, recount);
+      catchUp(this.#spending(key, account), usage, recount);
       if (isExact) this.refresh(key);
     }
   }

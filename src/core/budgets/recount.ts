@@ -6,6 +6,8 @@ import { COMPLETE_BUDGETS, RECOUNTED_BUDGETS } from '../stored/budgets.ts';
 import { type Account, isSamePeriod } from './account.ts';
 import type { Budget } from './budget.ts';
 import { rowKey } from './row-keys.ts';
+import { forEachBucket } from './older-spend.ts';
+import type { Spending } from './pace.ts';
 import { addUsage, NO_BUDGET_USAGE } from './usage.ts';
 
 /** All that decides which spend a key's present period holds. */
@@ -45,7 +47,7 @@ export function admitRecount({ budget, definition, id, isFinal }: Recount, store
  * neither the history nor the pace, and counts in no other period.
  */
 export function catchUp(
-  account: Account,
+  { account, older }: Spending<Account>,
   stored: BudgetUsage,
   { id, before, isExact, isFinal }: Recount,
 ): void {
@@ -53,8 +55,12 @@ export function catchUp(
   const earlier =
     account.recounted && isSamePeriod(account.recounted.period, period) ? account.recounted : undefined;
   let missing = addUsage(stored, account.used, -1);
-  for (const [minute, usage] of account.minutes)
-    if (minute >= before && minute < period.end) missing = addUsage(missing, usage);
+  const isLater = (minute: number): boolean => minute >= before && minute < period.end;
+  for (const [minute, usage] of account.minutes) if (isLater(minute)) missing = addUsage(missing, usage);
+  // While a backlog is worked off, minutes can leave the account before the recount comes.
+  forEachBucket(older, new Map(), (minute, cost, tasks) => {
+    if (isLater(minute)) missing = addUsage(missing, { ...NO_BUDGET_USAGE, cost, tasks });
+  });
   const mayGo = isFinal && earlier?.last.id === id ? earlier.last.usage : NO_BUDGET_USAGE;
   const fields = Object.keys(missing) as (keyof BudgetUsage)[];
   if (!isExact)

@@ -63,5 +63,5 @@ test('the sums of a pace are those of a walk over all bookings, wherever their s
 test('what a commit writes for a key stays small, though it spends in every minute of a day', () => {
   const spend = newKey();
   for (let now = T0; now < T0 + DAY; now += MINUTE)
-    expect(encode(spend(now, 1e9, now).account).length).toBeLessThan(2500);
+    expect(encode(spend(now, 1e9, now).account).length).toBeLessThan(1000);
 });
