@@ -39,7 +39,7 @@ const recentTexts = <Value>(count: number, parse: (text: string) => Value): Rece
 
 /** Reusing a string saves V8 from hashing it again. */
 const recentNames = recentTexts(2 ** 12, (text) => text);
-const recentDimensions = recentTexts(2 ** 14, (text) => withValues(NO_DIMENSIONS, parseDimensions(text)));
+const recentDimensions = recentTexts(2 ** 16, (text) => withValues(NO_DIMENSIONS, parseDimensions(text)));
 const textOfDimensions = cachedByDimensions('text', (dimensions) => JSON.stringify(dimensions));
 
 /** Writes fields one after another, with no names. An `Unpacker` must read them in the same order. */
