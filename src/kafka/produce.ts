@@ -1,5 +1,6 @@
 // The body of a Produce request, in one buffer. kafkajs copies each record seven times, into buffers that it first
 // fills with zeros, which cost a cluster as much CPU as decoding its spans.
+import crc32c from 'crc-32/crc32c.js';
 import type { ByTopic, OutgoingRecord, ProducerId } from './kafkajs.ts';
 
 const ALL_REPLICAS = -1;
@@ -15,30 +16,6 @@ export interface ProduceRequest extends Partial<ProducerId> {
 }
 
 type Text = string | Buffer | null | undefined;
-
-/** Eight tables of 256. The first is the usual one, and each next carries a byte's remainder one byte further. */
-const CRC_TABLES = new Int32Array(8 * 256);
-for (let index = 0; index < CRC_TABLES.length; index++) {
-  let crc = index < 256 ? index : (CRC_TABLES[index - 256] as number);
-  for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0x82f63b78 : 0);
-  CRC_TABLES[index] = crc;
-}
-
-const remainder = (table: number, byte: number): number => CRC_TABLES[256 * table + (byte & 255)] as number;
-
-function crc32c(bytes: Buffer): number {
-  const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  let crc = -1;
-  let at = 0;
-  for (; at + 8 <= bytes.length; at += 8) {
-    const low = crc ^ words.getInt32(at, true);
-    const high = words.getInt32(at + 4, true);
-    crc = remainder(7, low) ^ remainder(6, low >> 8) ^ remainder(5, low >> 16) ^ remainder(4, low >> 24);
-    crc ^= remainder(3, high) ^ remainder(2, high >> 8) ^ remainder(1, high >> 16) ^ remainder(0, high >> 24);
-  }
-  for (; at < bytes.length; at++) crc = remainder(0, crc ^ words.getUint8(at)) ^ (crc >>> 8);
-  return ~crc;
-}
 
 const lengthOf = (text: Text): number =>
   text === null || text === undefined ? NONE : Buffer.byteLength(text);
@@ -127,7 +104,7 @@ function writeBatch(
   writer.prefixed(sizeOf, () => {
     writer.int(4, 0);
     writer.int(1, MAGIC);
-    writer.prefixed(crc32c, () => {
+    writer.prefixed(crc32c.buf, () => {
       writer.int(2, transactionalId ? TRANSACTIONAL : 0);
       writer.int(4, messages.length - 1);
       writer.long(now);
