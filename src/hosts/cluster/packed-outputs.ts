@@ -14,7 +14,7 @@ import { packTotals, unpackTotals } from '../../core/records/packed-totals.ts';
 import { Packer, Unpacker } from '../../core/records/packing.ts';
 import type { TaskQuantities } from '../../core/records/quantities.ts';
 import { NO_DIMENSIONS, withValue } from '../../core/records/shared-dimensions.ts';
-import { packCall, unpackCall } from '../../storage/view/packs/quantities.ts';
+import { packTaskQuantities, unpackTaskQuantities } from '../../storage/view/packs/quantities.ts';
 
 /** An output begins with its place here, counted from 1. With 0, it is the next of the others. */
 const PACKED_KINDS: readonly Output['kind'][] = ['ledger', 'progress', 'task', 'quantities'];
@@ -249,41 +249,12 @@ function unpackTask(unpacker: Unpacker): SettledTask {
 }
 
 function packQuantities(packer: Packer, task: TaskQuantities): void {
-  packer.text(task.key);
-  packer.number(task.revision);
-  packId(packer, task.traceId);
-  packId(packer, task.spanId);
+  packTaskQuantities(packer, task);
   packDimensions(packer, task.dimensions);
-  packer.number(task.end);
-  packer.number(task.duration);
-  packer.number(task.weight);
-  packer.flag(task.failed);
-  packer.number(task.cost);
-  packer.number(task.uncosted);
-  packer.optionalNumber(task.infrastructureCost);
-  packer.flag(task.isPartial);
-  packer.count(task.calls.length);
-  for (const call of task.calls) packCall(packer, call, task);
 }
 
 function unpackQuantities(unpacker: Unpacker): TaskQuantities {
-  const task: TaskQuantities = {
-    kind: 'quantities',
-    key: unpacker.text(),
-    revision: unpacker.number(),
-    traceId: unpackId(unpacker),
-    spanId: unpackId(unpacker),
-    dimensions: unpackDimensions(unpacker),
-    end: unpacker.number(),
-    duration: unpacker.number(),
-    weight: unpacker.number(),
-    failed: unpacker.flag(),
-    cost: unpacker.number(),
-    uncosted: unpacker.number(),
-    infrastructureCost: unpacker.optionalNumber(),
-    isPartial: unpacker.flag(),
-    calls: [],
-  };
-  task.calls = unpackList(unpacker, () => unpackCall(unpacker, task));
+  const task = unpackTaskQuantities(unpacker);
+  task.dimensions = unpackDimensions(unpacker);
   return task;
 }

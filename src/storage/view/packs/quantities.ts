@@ -5,13 +5,13 @@ import { Packer, Unpacker } from '../../../core/records/packing.ts';
 import type { BilledCall, TaskQuantities } from '../../../core/records/quantities.ts';
 import { hashOf } from '../layout/tables.ts';
 
-/** Of the task's dimensions, only `session` and `run` are packed. The others are in `view_keys`, under `dimensionKey`. */
+/** The task's dimensions are in `view_keys`, under `dimensionKey`. */
 export type StoredQuantities = [task: TaskQuantities, dimensionKey: number];
 
 const [FAILED, PARTIAL, KEY_IS_SPAN, HAS_INFRASTRUCTURE] = [1, 2, 4, 8];
 const [TOOL, GIVEN, HAS_COST, HAS_QUOTE, UNUSUAL] = [1, 2, 4, 8, 16];
 
-export function packCall(packer: Packer, call: BilledCall, task: TaskQuantities): void {
+function packCall(packer: Packer, call: BilledCall, task: TaskQuantities): void {
   const { cost, quote, subagent, dimensions, count, weight } = call;
   const isUnusual =
     subagent !== undefined || dimensions !== undefined || count !== 1 || weight !== task.weight;
@@ -35,7 +35,7 @@ export function packCall(packer: Packer, call: BilledCall, task: TaskQuantities)
   packQuote(packer, quote);
 }
 
-export function unpackCall(unpacker: Unpacker, task: TaskQuantities): BilledCall {
+function unpackCall(unpacker: Unpacker, task: TaskQuantities): BilledCall {
   const bits = unpacker.count();
   const isUnusual = bits & UNUSUAL;
   return {
@@ -57,32 +57,65 @@ export function unpackCall(unpacker: Unpacker, task: TaskQuantities): BilledCall
 const isSpanKey = ({ key, traceId, spanId }: TaskQuantities): boolean =>
   traceId !== undefined && spanId !== undefined && key === `${traceId}-${spanId}`;
 
+/** Of its dimensions, it writes only `session` and `run`. */
+export function packTaskQuantities(packer: Packer, task: TaskQuantities): void {
+  const { infrastructureCost } = task;
+  const isShort = isSpanKey(task);
+  packer.count(
+    (task.failed ? FAILED : 0) |
+      (task.isPartial ? PARTIAL : 0) |
+      (isShort ? KEY_IS_SPAN : 0) |
+      (infrastructureCost === undefined ? 0 : HAS_INFRASTRUCTURE),
+  );
+  packer.text(task.traceId ?? '');
+  packer.text(task.spanId ?? '');
+  if (!isShort) packer.text(task.key);
+  packer.number(task.revision);
+  packer.name(task.dimensions.session);
+  packer.name(task.dimensions.run);
+  packer.number(task.end);
+  packer.number(task.duration);
+  packer.number(task.weight);
+  packer.number(task.cost);
+  packer.number(task.uncosted);
+  if (infrastructureCost !== undefined) packer.number(infrastructureCost);
+  packer.count(task.calls.length);
+  for (const call of task.calls) packCall(packer, call, task);
+}
+
+export function unpackTaskQuantities(unpacker: Unpacker): TaskQuantities {
+  const bits = unpacker.count();
+  const traceId = unpacker.text() || undefined;
+  const spanId = unpacker.text() || undefined;
+  const key = bits & KEY_IS_SPAN ? `${traceId}-${spanId}` : unpacker.text();
+  const revision = unpacker.number();
+  const [session, run] = [unpacker.name(), unpacker.name()];
+  const task: TaskQuantities = {
+    kind: 'quantities',
+    key,
+    revision,
+    traceId,
+    spanId,
+    dimensions: { ...(session !== undefined && { session }), ...(run !== undefined && { run }) },
+    failed: (bits & FAILED) > 0,
+    isPartial: (bits & PARTIAL) > 0,
+    end: unpacker.number(),
+    duration: unpacker.number(),
+    weight: unpacker.number(),
+    cost: unpacker.number(),
+    uncosted: unpacker.number(),
+    infrastructureCost: bits & HAS_INFRASTRUCTURE ? unpacker.number() : undefined,
+    calls: [],
+  };
+  for (let left = unpacker.count(); left > 0; left--) task.calls.push(unpackCall(unpacker, task));
+  return task;
+}
+
 function packTasks(tasks: readonly StoredQuantities[]): Buffer {
   const packer = new Packer();
   packer.count(tasks.length);
   for (const [task, dimensionKey] of tasks) {
-    const { infrastructureCost } = task;
-    const isShort = isSpanKey(task);
-    packer.count(
-      (task.failed ? FAILED : 0) |
-        (task.isPartial ? PARTIAL : 0) |
-        (isShort ? KEY_IS_SPAN : 0) |
-        (infrastructureCost === undefined ? 0 : HAS_INFRASTRUCTURE),
-    );
-    packer.text(task.traceId ?? '');
-    packer.text(task.spanId ?? '');
-    if (!isShort) packer.text(task.key);
-    packer.number(task.revision);
-    packer.name(task.dimensions.session);
-    packer.name(task.dimensions.run);
-    packer.number(task.end);
-    packer.number(task.duration);
-    packer.number(task.weight);
-    packer.number(task.cost);
-    packer.number(task.uncosted);
-    if (infrastructureCost !== undefined) packer.number(infrastructureCost);
-    packer.count(task.calls.length);
-    for (const call of task.calls) packCall(packer, call, task);
+    packTaskQuantities(packer, task);
     packer.number(dimensionKey);
   }
   return packer.finish();
@@ -90,33 +123,7 @@ function packTasks(tasks: readonly StoredQuantities[]): Buffer {
 
 export function unpackQuantities(bytes: Uint8Array): StoredQuantities[] {
   const unpacker = new Unpacker(bytes);
-  return Array.from({ length: unpacker.count() }, () => {
-    const bits = unpacker.count();
-    const traceId = unpacker.text() || undefined;
-    const spanId = unpacker.text() || undefined;
-    const key = bits & KEY_IS_SPAN ? `${traceId}-${spanId}` : unpacker.text();
-    const revision = unpacker.number();
-    const [session, run] = [unpacker.name(), unpacker.name()];
-    const task: TaskQuantities = {
-      kind: 'quantities',
-      key,
-      revision,
-      traceId,
-      spanId,
-      dimensions: { ...(session !== undefined && { session }), ...(run !== undefined && { run }) },
-      failed: (bits & FAILED) > 0,
-      isPartial: (bits & PARTIAL) > 0,
-      end: unpacker.number(),
-      duration: unpacker.number(),
-      weight: unpacker.number(),
-      cost: unpacker.number(),
-      uncosted: unpacker.number(),
-      infrastructureCost: bits & HAS_INFRASTRUCTURE ? unpacker.number() : undefined,
-      calls: [],
-    };
-    for (let left = unpacker.count(); left > 0; left--) task.calls.push(unpackCall(unpacker, task));
-    return [task, unpacker.number()];
-  });
+  return Array.from({ length: unpacker.count() }, () => [unpackTaskQuantities(unpacker), unpacker.number()]);
 }
 
 /** The columns of `view_quantities`. `names` has the hash of each task's key. */
