@@ -23,14 +23,14 @@ import { readState, sum } from './state.ts';
 const { values } = parseArgs({
   options: {
     instances: { type: 'string', default: '1,3' },
-    spans: { type: 'string', default: '1024000' },
+    spans: { type: 'string', default: '1331200' },
     earlier: { type: 'string' },
     rate: { type: 'string', default: '10000' },
   },
 });
 const PARTITIONS = 6;
 const SHAPE = { ...USUAL, spans: Number(values.spans), rate: Number(values.rate) };
-/** These bodies warm the compiler and grow the heap, and are not measured. */
+/** These bodies are not measured. They last over a minute, since some code runs only that often and is compiled then. */
 const WARM_UP = Math.round(SHAPE.spans / REQUEST_SPANS / 2);
 /** A last span, late enough to settle every task. */
 const CLOSING = T0 + (SHAPE.spans / SHAPE.rate) * SECOND + 2 * MINUTE;
