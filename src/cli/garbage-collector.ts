@@ -55,6 +55,8 @@ export function tuneGarbageCollector(): void {
   setFlagsFromString('--initial-old-space-size=128');
   // Parallel scavenging costs more CPU than it saves, and the pauses that it shortens do not matter here.
   setFlagsFromString('--no-parallel-scavenge');
+  // More threads mark no faster for the CPU that they take, and would crowd out the one that acknowledges.
+  setFlagsFromString('--concurrent-marking-max-worker-num=1');
   // After one batch of spans has lived long, V8 would allocate all later ones in the old generation, which is slow to
   // collect.
   setFlagsFromString('--no-allocation-site-pretenuring');
