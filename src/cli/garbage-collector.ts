@@ -5,12 +5,12 @@ import { getEnvironmentData, setEnvironmentData } from 'node:worker_threads';
 /** By how many percent a heap may grow before it is collected. Left alone, V8 allows 300. */
 const GROWTH = { usual: 120, tight: 30 };
 /** Above this much resident memory, collecting often is worth its CPU. */
-const TIGHT_FROM = { local: 400 * 2 ** 20, cluster: 1024 * 2 ** 20 };
+const TIGHT_FROM = { local: 320 * 2 ** 20, cluster: 1024 * 2 ** 20 };
 /** The bundled commands have their own copy of this module, so a variable would not reach the timer. */
 const IN_CLUSTER = 'burnline.in-cluster';
 const CHECK_INTERVAL = 250;
 /** Ordinary input keeps the old generation of the main thread below this. */
-const LEFT_OVER = 72 * 2 ** 20;
+const LEFT_OVER = 64 * 2 ** 20;
 
 const oldGenerationSize = (): number =>
   getHeapSpaceStatistics().reduce(
