@@ -3,14 +3,13 @@ import { runInNewContext } from 'node:vm';
 import { getEnvironmentData, setEnvironmentData } from 'node:worker_threads';
 
 /** By how many percent a heap may grow before it is collected. Left alone, V8 allows 300. */
-const GROWTH = { usual: 120, tight: 30 };
-/** Above this much resident memory, collecting often is worth its CPU. */
-const TIGHT_FROM = { local: 320 * 2 ** 20, cluster: 1024 * 2 ** 20 };
+const GROWTH = { usual: 120, large: 80, tight: 30 };
+const MIB = 2 ** 20;
 /** The bundled commands have their own copy of this module, so a variable would not reach the timer. */
 const IN_CLUSTER = 'burnline.in-cluster';
 const CHECK_INTERVAL = 250;
 /** Ordinary input keeps the old generation of the main thread below this. */
-const LEFT_OVER = 64 * 2 ** 20;
+const LEFT_OVER = 64 * MIB;
 
 const oldGenerationSize = (): number =>
   getHeapSpaceStatistics().reduce(
@@ -25,17 +24,23 @@ function collect(): void {
   setFlagsFromString('--no-expose-gc');
 }
 
+/** Collecting often is worth its CPU near a bound: 512 MiB for any flood, and 1 GiB for a large fleet. */
+function growthAt(residentMib: number): number {
+  if (getEnvironmentData(IN_CLUSTER)) return residentMib < 1024 ? GROWTH.usual : GROWTH.tight;
+  if (residentMib < 320) return GROWTH.usual;
+  return residentMib > 512 && residentMib < 768 ? GROWTH.large : GROWTH.tight;
+}
+
 function limitHeapGrowth(): void {
   let present: number | undefined;
   let collected = 0;
   const check = (): void => {
-    const tightFrom = getEnvironmentData(IN_CLUSTER) ? TIGHT_FROM.cluster : TIGHT_FROM.local;
-    const wanted = process.memoryUsage.rss() < tightFrom ? GROWTH.usual : GROWTH.tight;
+    const wanted = growthAt(process.memoryUsage.rss() / MIB);
     if (wanted !== present) setFlagsFromString(`--heap-growing-percent=${(present = wanted)}`);
     // What a huge request leaves in this thread's heap would stay there, while the engine needs the room for its spans.
     const used = oldGenerationSize();
     collected = Math.min(collected, used);
-    if (wanted === GROWTH.usual || used < Math.max(LEFT_OVER, 2 * collected)) return;
+    if (wanted !== GROWTH.tight || used < Math.max(LEFT_OVER, 2 * collected)) return;
     collect();
     collected = oldGenerationSize();
   };
