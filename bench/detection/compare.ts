@@ -12,7 +12,7 @@ import { createWorld, ORIGIN, type World } from './world.ts';
 
 const { values } = parseArgs({
   options: {
-    seeds: { type: 'string', default: '131,132,133,134' },
+    seeds: { type: 'string', default: '151,152,153,154,155,156' },
     data: { type: 'string', default: '../shared/data' },
   },
 });

@@ -1,4 +1,5 @@
 // The 95% interval of a change in cost per completed task, by the delta method on its logarithm.
+import { DAY } from '../records/time.ts';
 
 /** One task's part in the error of the log of the ratio. */
 export interface Influence {
@@ -9,14 +10,18 @@ export interface Influence {
 }
 
 /**
- * The number of batches, and the 97.5th percentile of Student's t with two degrees of freedom fewer.
- * Drift cancels between sides that ran together. Sides that did not need longer batches to see it.
- * A variance from so few batches can be small by chance, so `floor` is the least share of the width that
- * independent tasks would give. Batches show only the drift within a side, and that between two sides is larger,
- * so the variance beyond that of independent tasks counts again: the more tasks, the more times, up to `drift`.
+ * Drift cancels between sides that ran together. `t` is the 97.5th percentile of Student's t with two degrees of
+ * freedom fewer than there are batches. A variance from so few can be small by chance, so `floor` is the least share
+ * of the width that independent tasks would give.
  */
-const TOGETHER = { batches: 20, t: 2.101, floor: 0.95, drift: 0 };
-const APART = { batches: 10, t: 2.306, floor: 0.9, drift: 3 };
+const TOGETHER = { batches: 20, t: 2.101, floor: 0.95 };
+/**
+ * Other sides need longer batches, which still show only the drift within a side. That between two sides is larger,
+ * so the variance beyond that of independent tasks counts `drift` more times. Sides at different times of day also
+ * differ by a daily cycle that neither can show, and `dailySd` is the prior for that. The variance is never taken
+ * below that of independent tasks, so `t` is nearer to the normal value.
+ */
+const APART = { batches: 10, t: 2.05, drift: 1.5, dailySd: 0.06 };
 const Z = 1.96;
 
 const sumOfSquares = (values: readonly number[]): number =>
@@ -45,15 +50,25 @@ function batchMeans(inOrder: readonly Influence[], batches: number): { variance:
   };
 }
 
+/** How far apart the sides lie on the circle of the day: 0 for the same hours or whole days, and at most 1. */
+function phaseDistance(influences: readonly Influence[]): number {
+  const meanOf = (wave: (angle: number) => number, wanted: 0 | 1): number => {
+    const own = influences.filter(({ side }) => side === wanted);
+    return own.reduce((sum, { end }) => sum + wave((2 * Math.PI * end) / DAY), 0) / own.length;
+  };
+  return Math.min(1, Math.hypot(...[Math.cos, Math.sin].map((wave) => meanOf(wave, 1) - meanOf(wave, 0))));
+}
+
 /** The half-width of the interval, and whether most tasks ran beside tasks of the other side. */
 export function marginOfError(influences: readonly Influence[]): { margin: number; ranTogether: boolean } {
   const inOrder = influences.toSorted((a, b) => a.end - b.end);
-  const ranTogether = batchMeans(inOrder, APART.batches).overlap > 0.5;
-  const { batches, t, floor, drift } = ranTogether ? TOGETHER : APART;
-  const ifIndependent = Math.sqrt(sumOfSquares(influences.map(({ value }) => value)));
-  const { variance } = batchMeans(inOrder, batches);
-  const times = Math.min(drift, Math.max(1, Math.log(inOrder.length / 100)));
-  const ofDrift = times * Math.max(0, variance - ifIndependent ** 2);
-  const margin = Math.max(floor * Z * ifIndependent, t * Math.sqrt(variance + ofDrift));
-  return { margin, ranTogether };
+  const ifIndependent = sumOfSquares(influences.map(({ value }) => value));
+  const { variance, overlap } = batchMeans(inOrder, APART.batches);
+  if (overlap > 0.5) {
+    const ofBatches = TOGETHER.t * Math.sqrt(batchMeans(inOrder, TOGETHER.batches).variance);
+    return { margin: Math.max(ofBatches, TOGETHER.floor * Z * Math.sqrt(ifIndependent)), ranTogether: true };
+  }
+  const ofDrift = (1 + APART.drift) * Math.max(0, variance - ifIndependent);
+  const ofDay = APART.dailySd ** 2 * phaseDistance(inOrder);
+  return { margin: APART.t * Math.sqrt(ifIndependent + ofDrift + ofDay), ranTogether: false };
 }

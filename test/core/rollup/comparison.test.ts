@@ -41,6 +41,20 @@ test.for([
   expect(held).toBeLessThanOrEqual(0.97);
 });
 
+test('sides at different times of day get a wider interval than the same hours of two days', () => {
+  const HOUR = 3_600_000;
+  const widthAfter = (hours) => {
+    const tasks = many(2000, (index) => {
+      const side = Number(index >= 1000);
+      return task(side, side * hours * HOUR + (index % 1000) * 1000, 'acme', 1 + (index % 2));
+    });
+    const { low, high } = compare(tasks).change;
+    return high - low;
+  };
+  expect(widthAfter(24)).toBeLessThan(0.07);
+  expect(widthAfter(6)).toBeGreaterThan(0.24);
+});
+
 test('a shift in the mix, and a new dear customer, are no change', () => {
   const tasks = [
     ...many(200, (index) => task(0, index, index % 10 ? 'cheap' : 'dear', index % 10 ? 1 : 5)),
