@@ -63,7 +63,7 @@ const sample = z.strictObject({
   ...numbers('start', 'end', 'weight', 'unpricedCalls', 'unmeteredCalls'),
 });
 const summary = z.strictObject({
-  ...numbers('tasks', 'duration', 'durationSquared', 'unpricedCalls', 'unmeteredCalls', 'sampledSpans'),
+  ...numbers('tasks', 'duration', 'unpricedCalls', 'unmeteredCalls', 'sampledSpans'),
   moments: vector,
   slices: z.map(text, slice),
   costs: histogram,
@@ -92,14 +92,14 @@ const shift = z.strictObject({
   sent: maybe(z.strictObject({ rule: text, at: number, severity })),
 });
 const incident = z.strictObject({
-  ...numbers('onset', 'openedAt', 'sentAt', 'lead', 'pastExcessUsd'),
+  ...numbers('onset', 'openedAt', 'sentAt', 'lead', 'pastExcessUsd', 'usualRate'),
   shifts: z.map(number, shift),
   earlierLead: maybe(number),
   returned: z.map(number, number),
   isIntermittent: flag,
   pattern: maybe(z.strictObject(numbers('cost', 'responses'))),
   routine: maybe(routine),
-  batch: maybe(z.strictObject({ usualRate: number, isRush: flag })),
+  isBatch: flag,
 });
 const alert = z.strictObject({ rule: text, firedAt: number });
 const traffic = z.strictObject({
@@ -110,7 +110,6 @@ const traffic = z.strictObject({
     'weight',
     'firstHour',
     'hour',
-    'typical',
     'highestRate',
     'arrivedAt',
     'inputTime',
@@ -118,7 +117,7 @@ const traffic = z.strictObject({
     'deepestLull',
   ),
   hours: floats,
-  usual: z.strictObject({ ...numbers('mean', 'average', 'reference', 'peak'), isSeen: flag }),
+  usual: z.strictObject({ ...numbers('mean', 'average', 'peak'), isSeen: flag }),
   surge: maybe(
     alert.extend({
       ...numbers('onset', 'sentAt', 'usual', 'level', 'highAt'),
@@ -137,7 +136,8 @@ export const engineTables = tablesOf({
   inbox: z.strictObject({ scope, size: number, numbers: vector, texts: z.array(text) }),
   index: z.set(text),
   baselines: z.strictObject({
-    ...numbers('from', 'to', 'decayedAt', 'slope'),
+    ...numbers('from', 'to', 'decayedAt'),
+    slopes: vector,
     summary,
     customers: z.map(text, vector),
     hourlyTasks: z.map(text, vector),

@@ -5,9 +5,9 @@ import type { Bucket } from './bucket.ts';
 import { hourOfDay } from './calendar.ts';
 import { TUNING } from './constants.ts';
 import { type Noise, noiseOf } from './noise.ts';
-import { CALLS, INPUT, type Response } from './responses.ts';
+import { CALLS, COVARIATES, INPUT, type Response } from './responses.ts';
 import type { Sample } from './sample.ts';
-import { emptySeasons, learnSeason, type Seasons, adjustSeasonsForSlope } from './seasons.ts';
+import { emptySeasons, learnSeason, type Seasons, restateSeasons } from './seasons.ts';
 import {
   addSummary,
   addValues,
@@ -42,8 +42,8 @@ export interface Baseline {
   to: number;
   decayedAt: number;
   seasons: Seasons | undefined;
-  /** A long task has a long context, so log input is kept net of this times log calls. */
-  slope: number;
+  /** Log input is kept net of its `COVARIATES`, with these slopes. */
+  slopes: number[];
   /** By response: the most between-window variance that is believed, or 0 for no limit. */
   betweenLimits: number[];
 }
@@ -63,6 +63,11 @@ export interface Level {
   /** The tasks that it rests on. */
   count: number;
 }
+
+/** With fewer tasks, a customer's level is little more than the agent's, and a residual from it says nothing. */
+export const MIN_LEVEL_TASKS = 3;
+
+const MIN_MOVE = 0.001;
 
 const emptyHours = zerosOf(24);
 
@@ -91,7 +96,7 @@ export function seedBaseline(samples: readonly Sample[]): Baseline {
     all,
     ...times,
     seasons: undefined,
-    slope: 0,
+    slopes: COVARIATES.map(() => 0),
     betweenLimits: zeros(),
   };
 }
@@ -117,29 +122,36 @@ export function levelOf(
   return { mean, levelVariance: levelVariance * times, variance: variance * times, count };
 }
 
-/** Trains only the seasonal effects on a bucket, and gives those of its time of day. */
-export function trainSeason(model: Model, { versions, summary, local }: Bucket): number[] {
+/** Trains only the seasonal effects on a bucket. Gives those of its time of day, and the sums of what they leave. */
+export function trainSeason(model: Model, { versions, local }: Bucket): [effects: number[], rest: number[]] {
   const { baseline, responses, noises } = model;
   const [counts, sums] = [zeros(), zeros()];
   for (const customers of versions.values()) {
     for (const [customer, stats] of customers) {
       const own = baseline.customers.get(customer);
       responses.forEach(({ isFault }, index) => {
-        if (isFault || !own || countIn(own, index) < TUNING.customerTasks) return;
+        if (isFault || !own || countIn(own, index) < MIN_LEVEL_TASKS) return;
         addAt(counts, index, countIn(stats, index));
         addAt(sums, index, sumIn(stats, index) - countIn(stats, index) * levelOf(model, own, index).mean);
       });
     }
   }
   // The table is allocated only once a customer has a level.
-  if (!baseline.seasons && counts.every((count) => count === 0)) return counts;
+  if (at(counts, CALLS) === 0) return [zeros(), zeros()];
   const residuals = sums.map((sum, index) => per(sum, at(counts, index)));
-  return learnSeason((baseline.seasons ??= emptySeasons()), local, summary.tasks, residuals, noises);
+  const effects = learnSeason(
+    (baseline.seasons ??= emptySeasons()),
+    local,
+    at(counts, CALLS),
+    residuals,
+    noises,
+  );
+  return [effects, sums.map((sum, index) => sum - at(counts, index) * at(effects, index))];
 }
 
 export function train(model: Model, bucket: Bucket): void {
   const { baseline } = model;
-  const effects = trainSeason(model, bucket);
+  const [effects, rest] = trainSeason(model, bucket);
   for (const customers of bucket.versions.values()) {
     for (const [customer, stats] of customers) {
       effects.forEach((effect, index) => addValues(stats, index, 0, -effect * countIn(stats, index)));
@@ -150,6 +162,12 @@ export function train(model: Model, bucket: Bucket): void {
       baseline.hourlyTasks.set(customer, hours);
     }
   }
+  // Backfitting. A batch on the first night pulls the young levels up, which would hide most of its effect.
+  rest.forEach((sum, index) => {
+    const moved = per(sum, countIn(baseline.all, index));
+    if (baseline.seasons && baseline.to - baseline.from < DAY && Math.abs(moved) > MIN_MOVE)
+      restateSeasons(baseline.seasons, index, () => moved);
+  });
   addSummary(baseline.summary, bucket.summary);
   baseline.from = Math.min(baseline.from, bucket.start);
   baseline.to = Math.max(baseline.to, bucket.end);
@@ -201,30 +219,37 @@ export function restart(
   Object.assign(baseline, { from: time, to: time, decayedAt: time, betweenLimits: zeros() });
 }
 
-/** Moves the slope of input on calls once it is three standard errors off, and restates all sums for the new one. */
-export function fitSlope(baseline: Baseline, buckets: readonly Bucket[]): void {
-  const input = (summary: Summary, moment: number): number => momentOf(summary, INPUT, moment);
-  const callsSquared = (summary: Summary): number => momentOf(summary, CALLS, MOMENT.withCalls);
-  const { summary: learned, slope } = baseline;
-  if (input(learned, MOMENT.count) < 30 || callsSquared(learned) <= 0) return;
-  const fitted = slope + input(learned, MOMENT.withCalls) / callsSquared(learned);
-  const step = clamp(fitted, -TUNING.maxSlope, TUNING.maxSlope) - slope;
-  const error = Math.sqrt(
-    input(learned, MOMENT.second) / input(learned, MOMENT.count) / callsSquared(learned),
-  );
-  if (Math.abs(step) < Math.max(0.02, 3 * error)) return;
+/** Moves each slope of input once it is surely and materially off, and restates all sums for the new one. */
+export function fitSlopes(baseline: Baseline, buckets: readonly Bucket[]): void {
+  COVARIATES.forEach((covariate, position) => {
+    const sumsOf = (summary: Summary): [input: number, joint: number, own: number] => [
+      momentOf(summary, INPUT, MOMENT.second),
+      momentOf(summary, covariate, MOMENT.withInput),
+      momentOf(summary, covariate, MOMENT.second),
+    ];
+    const [input, joint, own] = sumsOf(baseline.summary);
+    const [slope, tasks] = [at(baseline.slopes, position), momentOf(baseline.summary, INPUT, MOMENT.count)];
+    const step = clamp(slope + per(joint, own), -TUNING.maxSlope, TUNING.maxSlope) - slope;
+    // A slope over a narrow range would be far off when the covariate leaves it, as when a cache is lost.
+    if (tasks < 30 || own < tasks * TUNING.minCovariateSd ** 2) return;
+    if (per(step ** 2 * own, input) < Math.max(TUNING.minExplained, 9 / tasks)) return;
 
-  baseline.slope += step;
-  if (baseline.seasons) adjustSeasonsForSlope(baseline.seasons, step);
-  const byCustomer = [baseline.customers, ...buckets.flatMap(({ versions }) => [...versions.values()])];
-  for (const stats of [baseline.all, ...byCustomer.flatMap((customers) => [...customers.values()])])
-    addValues(stats, INPUT, 0, -step * meanIn(stats, CALLS) * countIn(stats, INPUT));
-  for (const { summary } of [baseline, ...buckets]) {
-    const [second, joint] = [input(summary, MOMENT.second), input(summary, MOMENT.withCalls)];
-    const ratio = Math.max(0.1, per(second - 2 * step * joint + step ** 2 * callsSquared(summary), second));
-    addAt(summary.moments, MOMENT_COUNT * INPUT + MOMENT.withCalls, -step * callsSquared(summary));
-    // The variance is exact. The shape of the noise is taken to stay as it was.
-    for (const moment of [MOMENT.second, MOMENT.third, MOMENT.fourth])
-      summary.moments[MOMENT_COUNT * INPUT + moment] = input(summary, moment) * ratio ** ((moment + 1) / 2);
-  }
+    addAt(baseline.slopes, position, step);
+    if (baseline.seasons) restateSeasons(baseline.seasons, INPUT, (effectOf) => step * effectOf(covariate));
+    const byCustomer = [baseline.customers, ...buckets.flatMap(({ versions }) => [...versions.values()])];
+    for (const stats of [baseline.all, ...byCustomer.flatMap((customers) => [...customers.values()])])
+      addValues(stats, INPUT, 0, -step * meanIn(stats, covariate) * countIn(stats, INPUT));
+    for (const { summary } of [baseline, ...buckets]) {
+      const [input, joint, own] = sumsOf(summary);
+      const ratio = Math.max(0.1, per(input - 2 * step * joint + step ** 2 * own, input));
+      addAt(summary.moments, MOMENT_COUNT * covariate + MOMENT.withInput, -step * own);
+      // The variance is exact. The shape of the noise is taken to stay as it was.
+      for (const moment of [MOMENT.second, MOMENT.third, MOMENT.fourth])
+        summary.moments[MOMENT_COUNT * INPUT + moment]! *= ratio ** ((moment + 1) / 2);
+    }
+  });
 }
+
+/** What the covariates add to log input, given the value of each. */
+export const predictedInput = ({ slopes }: Baseline, valueOf: (covariate: number) => number): number =>
+  COVARIATES.reduce((sum, covariate, position) => sum + at(slopes, position) * valueOf(covariate), 0);

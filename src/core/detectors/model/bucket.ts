@@ -1,14 +1,14 @@
 // Recent tasks wait in buckets, so that they are judged before the baseline learns them.
 import type { Exemplar } from '../../records/events.ts';
 import { toNanos } from '../../records/money.ts';
-import { floorTo, MINUTE } from '../../records/time.ts';
+import { floorTo } from '../../records/time.ts';
 import { addProfile, addSlices, emptyProfile, type Profile } from '../../rollup/profile.ts';
-import { addSums, per } from '../../rollup/sums.ts';
-import { levelOf, meanIn, type Model } from './baseline.ts';
+import { addSums } from '../../rollup/sums.ts';
+import { levelOf, meanIn, MIN_LEVEL_TASKS, type Model, predictedInput } from './baseline.ts';
 import { TUNING } from './constants.ts';
 import type { Customer } from './customers.ts';
 import { addResidual, type Noise } from './noise.ts';
-import { CALLS, COST, FAILURE, INPUT, OUTAGE, type Response, TAIL } from './responses.ts';
+import { CALLS, COST, COVARIATES, FAILURE, INPUT, OUTAGE, type Response, TAIL } from './responses.ts';
 import type { Sample } from './sample.ts';
 import { bandAt, type SeasonalBand, SLOT_LENGTH } from './seasons.ts';
 import {
@@ -27,7 +27,7 @@ import {
   type Stats,
   statsOf,
   type Summary,
-  TASKS,
+  zeros,
 } from './stats.ts';
 
 /** Tasks from one half-hour of local time. */
@@ -47,8 +47,8 @@ export interface Bucket {
 }
 
 export const MAX_EXEMPLARS = 3;
-/** However alike tasks are, one that costs a quarter more is not in the tail. */
-const MIN_TAIL_SD = 0.2;
+/** However alike tasks are, one that costs half as much again is not in the tail. */
+const MIN_TAIL_SD = 0.3;
 /** Neighbours merge while they hold no more than this part of what came after them. */
 const MERGE_RATIO = 0.7;
 
@@ -60,22 +60,6 @@ export const tasksIn = (buckets: readonly Bucket[]): number =>
   buckets.reduce((sum, { summary }) => sum + summary.tasks, 0);
 export const dearestOf = (exemplars: readonly Exemplar[]): Exemplar[] =>
   exemplars.toSorted((a, b) => b.cost_usd - a.cost_usd).slice(0, MAX_EXEMPLARS);
-
-export function tasksByCustomer(buckets: readonly Bucket[]): Map<string, number> {
-  const tasks = new Map<string, number>();
-  for (const { versions } of buckets)
-    for (const customers of versions.values())
-      for (const [name, stats] of customers) tasks.set(name, (tasks.get(name) ?? 0) + at(stats, TASKS));
-  return tasks;
-}
-
-/** Tasks a minute from `from` up to `to`, taking each bucket's tasks as spread evenly. */
-export function rateBetween(buckets: readonly Bucket[], from: number, to: number): number {
-  let tasks = 0;
-  for (const { start, end, summary } of buckets)
-    tasks += (summary.tasks * Math.max(0, Math.min(end + 1, to) - Math.max(start, from))) / (end + 1 - start);
-  return per(tasks * MINUTE, to - from);
-}
 
 export function openBucket({ baseline, noises }: Model, time: number, local: number, last?: Bucket): Bucket {
   return {
@@ -118,11 +102,12 @@ export function addSample(
   const failed = at(values, FAILURE);
   // A failed task with no known cost counts as cheap if it made no output.
   let outage = Number.isNaN(at(values, COST)) && costsIn(sample.totals).outputTokens === 0 ? failed : NaN;
-  let [tail, callsResidual, isOutlier] = [NaN, 0, false];
+  let [tail, isOutlier] = [NaN, false];
+  const residuals = zeros();
   for (let index = 0; index < responses.length; index++) {
     let value = index === TAIL ? tail : index === OUTAGE ? outage : at(values, index);
     if (Number.isNaN(value)) continue;
-    if (index === INPUT) value -= baseline.slope * at(values, CALLS);
+    if (index === INPUT) value -= predictedInput(baseline, (covariate) => at(values, covariate) || 0);
     const response = responses[index] as Response;
     const level = levelOf(model, own, index);
     const sd = Math.sqrt(level.variance + level.levelVariance);
@@ -134,7 +119,7 @@ export function addSample(
     }
     if (index <= CALLS) {
       // The longer of the two tails counts. A task with no cost is in none, and stays NaN.
-      const distance = (value - high) / Math.max(MIN_TAIL_SD, sd) - TUNING.tailStart;
+      const distance = (value - Math.max(level.mean, high)) / Math.max(MIN_TAIL_SD, sd) - TUNING.tailStart;
       tail = clamp(distance, index === COST ? 0 : tail, TUNING.tailLength);
     }
     if (response.scale === 'log' && hasLevel) {
@@ -154,7 +139,7 @@ export function addSample(
         MOMENT_COUNT * index + MOMENT.pooled,
         (value - meanIn(baseline.all, index)) ** 2,
       );
-    if (level.count < 3) continue;
+    if (level.count < MIN_LEVEL_TASKS) continue;
     addResidual(
       summary,
       customer,
@@ -164,14 +149,17 @@ export function addSample(
       { levelVariance: level.levelVariance, share: level.count / countIn(baseline.all, index) },
       noises[index] as Noise,
     );
-    if (index === CALLS) callsResidual = value - expected;
-    addAt(summary.moments, MOMENT_COUNT * index + MOMENT.withCalls, (value - expected) * callsResidual);
+    residuals[index] = value - expected;
   }
+  for (const index of COVARIATES)
+    addAt(
+      summary.moments,
+      MOMENT_COUNT * index + MOMENT.withInput,
+      at(residuals, index) * at(residuals, INPUT),
+    );
 
-  const duration = Math.max(0, sample.end - sample.start);
   summary.tasks += 1;
-  summary.duration += duration;
-  summary.durationSquared += duration * duration;
+  summary.duration += Math.max(0, sample.end - sample.start);
   summary.unpricedCalls += sample.unpricedCalls;
   summary.unmeteredCalls += sample.unmeteredCalls;
   summary.sampledSpans += Number(sample.weight > 1);

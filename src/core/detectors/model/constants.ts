@@ -7,7 +7,7 @@ export const TUNING = {
   halfLife: 3 * DAY,
   /** Decay stops here, so that a quiet agent or a gap of days keeps its baseline. */
   keptTasks: 600,
-  /** A customer needs this many tasks before it is tested alone or teaches the time of day. */
+  /** A customer needs this many tasks before it is tested alone. */
   customerTasks: 10,
   /** Residuals are winsorised, in σ. What grows with the length of a task has the heavier tail. */
   clip: { whole: 3, part: 4, none: 4.5 },
@@ -22,8 +22,10 @@ export const TUNING = {
   /** The tail is a task's distance past the 95th percentile, in σ, up to a limit. */
   tailStart: 1.6,
   tailLength: 1.75,
-  /** The steepest slope of input on calls. A context grows at most in step with the calls. */
+  /** The steepest slope of input, since a context grows at most in step, and the variance that a step must explain. */
   maxSlope: 1,
+  minExplained: 0.02,
+  minCovariateSd: 0.25,
 
   // Variance that no sample size averages away.
   /** The tasks over which a customer's correlation lasts. */
@@ -35,7 +37,7 @@ export const TUNING = {
   /** One of many customers may be a single long session, so its own test takes sessions to be this much longer. */
   customerSessions: 2.5,
   /** Floors for the between-window σ, since its estimate can be zero by chance. */
-  minBetween: { log: 0.025, tail: 0.012, rate: 0.005, flag: 0.005 },
+  minBetween: { log: 0.04, tail: 0.012, rate: 0.005, flag: 0.005 },
   /** The cap on that σ. A larger one would hide a doubling. */
   maxBetween: 0.14,
   /** The prior for that σ, which counts until the baseline covers several days. */
@@ -53,25 +55,28 @@ export const TUNING = {
    * Windows overlap more as the threshold falls, so the alarms of healthy simulated fleets grow more slowly than
    * Bonferroni's bound. The setting is raised to this power, around the value at which that bound was fitted.
    */
-  calibration: { at: 0.1, power: 1.35 },
-  /** The window that begins with a release is one test and not one of thousands, so its threshold is lower. */
-  changeMarkerCredit: 6,
+  calibration: { at: 0.1, power: 1.2 },
+  /** The window that begins with a release is one test and not one of thousands, so it needs only this part of the square. */
+  changeMarkerShare: 0.68,
   /** With fewer learned tasks, a version, model or sub-agent that the baseline lacks is no change marker. */
   markerTasks: 100,
   /**
    * Weights in Bonferroni's correction, which even out the false alarms of healthy simulated fleets. Bennett's
    * bound is loose for the steady factors and tight for the length of a task. Cost mostly repeats its factors.
    */
-  weights: { cost: 5, length: 2, tail: 9, flag: 3, steady: -2.5 },
+  weights: { cost: 5, length: 2, tail: 1.5, flag: 5, noisy: -2, steady: -5.5 },
   /** A factor is steady under these limits on its σ. For a noisier one, or one that follows sessions, the bound is tight. */
   steady: { between: 0.1, sd: 0.65 },
-  /** Each task is in one customer's windows, so the tests do not grow with the number of customers. */
-  customerWeight: 3,
+  /**
+   * Each task is in one customer's windows, so the tests do not grow with the number of customers. A customer alone
+   * mostly changes the size of what it sends, and batches and waves of traffic disturb its tasks less than all.
+   */
+  customerWeight: { whole: -2, part: 1, none: 4 },
   /** Parts of that square, halved each day. Tails take days to learn, and contexts grow during the first hours. */
-  warmUpPenalty: { tail: 0.7, tokens: 0.55 },
+  warmUpPenalty: { tail: 0.6, tokens: 0.55 },
 
   /** A series with many customers is judged each minute, or at once when a score may have passed this. */
-  suspectScore: 5,
+  suspectScore: 4.5,
 
   // Training delay.
   /** A bucket is learned at this age, once so many later tasks have had the time to reveal an incident. */
@@ -80,30 +85,41 @@ export const TUNING = {
     { age: 3 * HOUR, later: 200 },
     { age: HOUR, later: 6000 },
   ],
-  /** With this part of `min_tasks`, a rise by this factor is already reported. */
+  /** With this part of `min_tasks`, a rise by this factor in this many tasks is already reported. */
   coarseShare: 0.3,
   coarseFactor: 4,
+  coarseTasks: 4,
   /** An agent is young only once, so there are few tests and the threshold is lower. Cost has the heaviest tail. */
   coarseThreshold: { factor: 3.8, cost: 4.6 },
 
   // Checks on a score that has passed its threshold.
-  /** A fall is seldom urgent, and the first tasks to end in a rush are the short ones. */
-  minFall: 10 * MINUTE,
+  /** A fall is seldom urgent, so it must last this long. */
+  minFall: 5 * MINUTE,
+  /** A change in traffic may account for at most this part of a change in the length of the tasks that end. */
+  maxLengthBias: 0.25,
   /** The score that all failures need before cheap ones are reported as an outage. */
   minFailureScore: 3.5,
   /** A signal waits this long for other customers' tasks, so that its first event names the right ones. */
   maxUndecided: 2 * MINUTE,
-  /** If tasks at this hour were this much dearer before, longer tasks may be a batch: with a rush, or even without. */
-  batchCostShift: { possible: 0.2, known: 0.45 },
+  batch: {
+    /** The log odds that a rise is a scheduled batch, and what a rush adds, and having been taken for one. */
+    prior: -1.5,
+    ofRush: 3.5,
+    ofHysteresis: 1.25,
+    /** In log units. A smaller effect of the time of day is no batch, and a rush excuses no longer tasks. */
+    size: { least: 0.4, most: 1.9 },
+    /** A rush is this many times the traffic before it, and more if the calls grew and not their number. */
+    rush: { begins: 1.4, stays: 1.15, ofLargerCalls: 1.4, sureAfter: 30 * MINUTE },
+  },
   /** A change that came and went is a routine if it returns this close to the same time of day. */
   routineSlack: 45 * MINUTE,
 
   // A customer with no history.
   /** Its tokens a call must be this many times the usual: more where customers differ more. */
   newCustomerFactor: { least: 4, most: 6 },
-  /** Customers differ more in the length of their tasks, and so in cost. */
-  newCustomerSizeFactor: 2.5,
-  newCustomerTasks: 4,
+  /** Customers differ more in the length of their tasks, and most in cost. */
+  newCustomerSizeFactor: { length: 2.5, cost: 4 },
+  newCustomerTasks: 3,
   /** Or its share of failed tasks or runs must be this much above the usual. */
   newCustomerFaults: { rate: 0.2, flag: 0.4 },
   /** It must add this part to the agent's spend. One heavy user among many does not. */
@@ -122,26 +138,29 @@ export const TUNING = {
   /** The time constant of the task rate. */
   rateWindow: 5 * MINUTE,
   surge: {
-    /** The least reference: parts of the usual for this hour, of the average hour, and of what came once. */
-    floors: { seasonal: 0.6, average: 0.6, once: 0.25 },
-    /** The hour before a window may raise the reference this many times. A rush on a busy day is no flood. */
+    /** The hour before a window may raise its forecast this many times. A rush on a busy day is no flood. */
     maxRecent: 4,
+    /** The least reference, as a part of the forecast, and the least forecast, as a part of the average hour. */
+    minForecast: 0.6,
+    minMean: 0.25,
+    /** On the first day, the forecast is this many times the busiest hour so far. */
+    firstDay: 1.8,
+    /** Below this many tasks an hour, a first day may have seen only the night. Its flood is only logged. */
+    lowTraffic: 15,
     /** The CUSUM's limit is so many hours of the reference, since waves are short, and some tasks for chance. */
-    all: { spareHours: 0.5 },
-    /** The part of the limit that follows the average hour. */
-    ofAverage: 0.25,
-    spareTasks: 7,
+    spareHours: 1 / 3,
+    spareTasks: 6,
+    /** A job that starts all its tasks at once has a high peak every day. A flood must be this many times that. */
+    peakFactor: 2.5,
+    /** So many tasks may end together by chance. */
+    chanceTasks: 5,
     /** Spend must rise this many times. A flood's tasks may be cheaper than usual, as new sessions are. */
     minSpend: 2.5,
-    /** One customer must pass this part of `factor`, and lift all traffic to `total` times, as no shift in the mix does. */
-    customer: { spareHours: 0.15, factorShare: 0.7, total: 1.3 },
+    /** One customer must pass this part of `factor` with its usual share, and add this part of the reference. */
+    customer: { factorShare: 0.55, spareHours: 0.125, added: 0.5 },
+    /** In a shift of the mix the other customers give way. In a flood they keep this part of their traffic. */
+    othersKept: 0.5,
   },
-  /** A job that starts all its tasks at once has a high peak every day. A flood must be this many times that. */
-  peakFactor: 2.5,
-  /** On the first day, a flood must be this much larger. */
-  firstDayFactor: 1.8,
-  /** Below this many tasks an hour, a first day may have seen only the night. Its flood is only logged. */
-  lowTraffic: 15,
   /** A silence must lack this many expected tasks. A Poisson process does that once in 500 million times. */
   missedTasks: 20,
   /** Where the same hour differs from day to day, it must lack more in that ratio, up to this. */

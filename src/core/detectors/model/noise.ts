@@ -1,9 +1,10 @@
 // The variance components of a response, by the method of moments.
 import { DAY, HOUR } from '../../records/time.ts';
+import { per } from '../../rollup/sums.ts';
 import type { Baseline } from './baseline.ts';
 import { TUNING } from './constants.ts';
 import type { Customer } from './customers.ts';
-import type { Response } from './responses.ts';
+import { COST, OUTAGE, type Response, TAIL } from './responses.ts';
 import { at, addAt, clamp, MOMENT, MOMENT_COUNT, momentOf, type Summary } from './stats.ts';
 
 export interface Noise {
@@ -61,6 +62,15 @@ export function addResidual(
   addAt(far, index, (residual - lately) / Math.min(FAR_TASKS, seen + 1));
 }
 
+/** The covariance of neighbours, beyond what they share over hours. */
+function serialOf(summary: Summary, index: number): number {
+  const lasting = Math.max(0, momentOf(summary, index, MOMENT.far));
+  return (
+    Math.max(0, momentOf(summary, index, MOMENT.near) - lasting) /
+    (momentOf(summary, index, MOMENT.pairs) + 20)
+  );
+}
+
 export function noiseOf(
   { summary, customers, from, to, betweenLimits }: Baseline,
   index: number,
@@ -77,7 +87,7 @@ export function noiseOf(
   const tailJump = 0.8 * Math.sqrt(Math.max(0, fourth / second - 3 * second));
   const pairs = moment(MOMENT.pairs) + 20;
   const far = moment(MOMENT.far) / pairs;
-  const serial = Math.max(0, moment(MOMENT.near) / pairs - Math.max(0, far));
+  const serial = serialOf(summary, index);
   const shared = isMany ? moment(MOMENT.shared) / pairs : far;
   const priorWeight = scale === 'log' ? Math.max(1 / (1 + age / (2 * HOUR)), 0.35 * 2 ** (-age / DAY)) : 0;
   const least = TUNING.minBetween[scale] ** 2 + priorWeight * TUNING.priorBetween[size ?? 'none'] ** 2;
@@ -87,7 +97,13 @@ export function noiseOf(
   const betweenOf = (covariance: number): number =>
     Math.min(least + clamp(covariance + correction, 0, most), at(betweenLimits, index) || Infinity);
   // The short running mean holds about half of the covariance of two neighbours.
-  const correlation = Math.min(1, (2 * serial) / second);
+  const own = (2 * serial) / second;
+  // Tasks in the tail, and cheap ones, come in runs as costs do. They are too rare to show it themselves.
+  const ofCost = per(
+    2 * serialOf(summary, COST) * momentOf(summary, COST, MOMENT.count),
+    momentOf(summary, COST, MOMENT.second),
+  );
+  const correlation = Math.min(1, Math.max(own, index === TAIL || index === OUTAGE ? ofCost : 0));
   const inflation = correlation * TUNING.sessionTasks;
   const minJump = scale === 'rate' || scale === 'tail' ? TUNING.minRateJump : 0;
   return {

@@ -26,6 +26,9 @@ export interface Response {
 export const [COST, CALLS, INPUT, CACHE, PRICE, FAN_OUT, TAIL] = [0, 1, 2, 4, 5, 6, 7];
 export const [FAILURE, OUTAGE, TOOL_ERRORS, MODEL_ERRORS, OWN, RESPONSE_COUNT] = [8, 9, 10, 11, 13, 14];
 
+/** A long task has a long context, and so has a late turn of a session, which finds most of it in the cache. */
+export const COVARIATES = [CALLS, CACHE];
+
 /** Usual list prices, relative to fresh input. They only need to be roughly right. */
 export const CACHE_DISCOUNT = 0.9;
 export const OUTPUT_PREMIUM = 4;

@@ -1,9 +1,9 @@
 // The effect of the time of day on each response, by half-hour, for weekdays and for weekends.
-import { DAY } from '../../records/time.ts';
+import { DAY, floorTo } from '../../records/time.ts';
+import { per } from '../../rollup/sums.ts';
 import { slotOf, otherDayTypeSlot } from './calendar.ts';
-import { TUNING } from './constants.ts';
 import type { Noise } from './noise.ts';
-import { CALLS, COST, INPUT, RESPONSE_COUNT } from './responses.ts';
+import { RESPONSE_COUNT } from './responses.ts';
 import { at, zeros } from './stats.ts';
 
 const SLOTS = 48;
@@ -65,31 +65,34 @@ export function learnSeason(
   });
 }
 
-/** Restates the effects on input for a slope on calls that has grown by `step`. */
-export function adjustSeasonsForSlope(seasons: Seasons, step: number): void {
+/** Takes from a response's effect in each slot, when what its residuals are measured from has moved. */
+export function restateSeasons(
+  seasons: Seasons,
+  response: number,
+  amountOf: (effectOf: (other: number) => number) => number,
+): void {
   for (let slot = 0; slot < 2 * SLOTS; slot++)
-    seasons[slot * WIDTH + MEANS + INPUT] =
-      read(seasons, slot, MEANS + INPUT) - step * read(seasons, slot, MEANS + CALLS);
+    if (read(seasons, slot, TASKS) > 0)
+      seasons[slot * WIDTH + MEANS + response]! -= amountOf((other) => read(seasons, slot, MEANS + other));
 }
 
-/** A batch is known at a time when tasks were far dearer on earlier days. It is possible at one with no history. */
-export function batchHourOf(
+/** The mean residual between these times of day on earlier days of either kind, with no shrinkage. */
+export function earlierShiftOf(
   seasons: Seasons | undefined,
-  local: number,
-  { variance }: Noise,
-): 'known' | 'possible' | undefined {
-  if (!seasons) return 'possible';
-  const next = withOtherDayType([slotOf(local + SLOT_LENGTH, SLOTS)]);
+  [from, to]: [number, number],
+  response: number,
+  { designEffect, variance, between }: Noise,
+): { shift: number; variance: number } {
   let [tasks, sum] = [0, 0];
-  for (const slot of withOtherDayType(slotsAround(local))) {
-    tasks += read(seasons, slot, TASKS);
-    sum += read(seasons, slot, TASKS) * read(seasons, slot, MEANS + COST);
-  }
-  const wasDearer = (shift: number, score: number): boolean =>
-    sum > shift * tasks && sum ** 2 > score ** 2 * variance * tasks;
-  if (wasDearer(TUNING.batchCostShift.known, 3)) return 'known';
-  const isUnseen = next.every((slot) => read(seasons, slot, DAYS) === 0);
-  return isUnseen || wasDearer(TUNING.batchCostShift.possible, 1.4) ? 'possible' : undefined;
+  for (let local = floorTo(from, SLOT_LENGTH); seasons && local <= to; local += SLOT_LENGTH)
+    for (const slot of withOtherDayType([slotOf(local, SLOTS)])) {
+      const isOnlyToday =
+        read(seasons, slot, DAYS) === 1 && read(seasons, slot, LAST_DAY) === Math.floor(local / DAY);
+      if (isOnlyToday) continue;
+      tasks += read(seasons, slot, TASKS);
+      sum += read(seasons, slot, TASKS) * read(seasons, slot, MEANS + response);
+    }
+  return { shift: per(sum, tasks), variance: (designEffect * variance) / tasks + between };
 }
 
 /** It spans the neighbouring slots, since a batch starts a little early or late and seldom on the half-hour. */

@@ -75,8 +75,8 @@ export const MOMENT = {
   pairs: 4,
   near: 5,
   far: 6,
-  /** Products with the residual of the same task's calls. */
-  withCalls: 7,
+  /** Products with the residual of the same task's input. */
+  withInput: 7,
   /** Products with the mean of all customers' latest residuals. */
   shared: 8,
   /** Squares of the distance from the mean of all customers. */
@@ -89,7 +89,6 @@ const emptyMoments = zerosOf(MOMENT_COUNT * RESPONSE_COUNT);
 export interface Summary {
   tasks: number;
   duration: number;
-  durationSquared: number;
   /** Calls that add nothing to the cost, and spans that stand for others. */
   unpricedCalls: number;
   unmeteredCalls: number;
@@ -103,7 +102,6 @@ export function emptySummary(): Summary {
   return {
     tasks: 0,
     duration: 0,
-    durationSquared: 0,
     unpricedCalls: 0,
     unmeteredCalls: 0,
     sampledSpans: 0,
@@ -116,7 +114,6 @@ export function emptySummary(): Summary {
 export function addSummary(into: Summary, from: Summary, times = 1): Summary {
   into.tasks += from.tasks * times;
   into.duration += from.duration * times;
-  into.durationSquared += from.durationSquared * times;
   into.unpricedCalls += from.unpricedCalls * times;
   into.unmeteredCalls += from.unmeteredCalls * times;
   into.sampledSpans += from.sampledSpans * times;

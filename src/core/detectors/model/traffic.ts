@@ -5,7 +5,7 @@ import { HOUR } from '../../records/time.ts';
 import { per } from '../../rollup/sums.ts';
 import type { LocalClock } from '../model/calendar.ts';
 import type { Sample } from '../model/sample.ts';
-import { at } from '../model/stats.ts';
+import { clamp } from '../model/stats.ts';
 import { TUNING } from './constants.ts';
 
 /** A signal that has been sent and not cleared. */
@@ -34,8 +34,6 @@ interface UsualTraffic {
   mean: number;
   /** Of all hours with tasks, whatever their time of day. */
   average: number;
-  /** What a flood is a multiple of. Traffic follows its schedule only roughly, so this is nearer the average hour. */
-  reference: number;
   peak: number;
   /** An earlier day has had this hour. */
   isSeen: boolean;
@@ -52,8 +50,6 @@ export interface Traffic {
   hour: number;
   /** A ring of hours, each with the `COLUMNS` below. */
   hours: Float32Array;
-  /** The median tasks in an hour that had any. */
-  typical: number;
   /** The highest rate at any hour. It decays only in hours with tasks, so it outlasts the ring. */
   highestRate: number;
   usual: UsualTraffic;
@@ -90,9 +86,8 @@ export function emptyTraffic(): Traffic {
     firstHour: Infinity,
     hour: 0,
     hours: new Float32Array(WIDTH * RING),
-    typical: 1,
     highestRate: 0,
-    usual: { mean: 1, average: 1, reference: 1, peak: 0, isSeen: false },
+    usual: { mean: 1, average: 1, peak: 0, isSeen: false },
     surge: undefined,
     surgeEndedAt: 0,
     accepted: undefined,
@@ -106,8 +101,11 @@ export function emptyTraffic(): Traffic {
 }
 
 export const cellOf = (hour: number, column: number): number => WIDTH * (hour % RING) + column;
-const medianOf = (values: readonly number[]): number =>
-  values.toSorted((a, b) => a - b)[values.length >> 1] ?? 0;
+
+function medianOf(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  return ((sorted[(sorted.length - 1) >> 1] ?? 0) + (sorted[sorted.length >> 1] ?? 0)) / 2;
+}
 
 /** A column at the same hour on each earlier day that the ring holds, the latest first, with that day's hour. */
 export function earlierDays(
@@ -130,73 +128,56 @@ export function rateOf({ recentTasks, seenAt }: Traffic, time: number): number {
   return (recentTasks * Math.exp(Math.min(0, seenAt - time) / TUNING.rateWindow) * HOUR) / TUNING.rateWindow;
 }
 
-/** The tasks an hour of a flood. A quiet hour is harder to foresee than a busy one, so the average hour has a part. */
-export const limitOf = (factor: number, expected: number, average: number): number =>
-  factor * (expected + TUNING.surge.ofAverage * (average - expected));
+/**
+ * The tasks an hour that a flood is a multiple of, after an hour with `before`. Traffic keeps to its schedule only
+ * roughly, so the forecast is shrunk toward the average hour.
+ */
+export function referenceOf({ mean, average, isSeen }: UsualTraffic, before = 0): number {
+  const { maxRecent, minForecast, firstDay } = TUNING.surge;
+  const forecast = clamp(before, isSeen ? mean : firstDay * mean, maxRecent * Math.max(mean, average));
+  return isSeen ? Math.max(Math.sqrt(forecast * average), minForecast * forecast) : forecast;
+}
 
-/** Tasks an hour in the one to two hours before `local`, given the tasks that have ended since. */
+/** The tasks in the hour before `local`, given those that have ended since. */
 export function rateBefore({ hours, hour: latest }: Traffic, local: number, tasksSince: number): number {
   const first = Math.floor(local / HOUR) - 1;
   let tasks = -tasksSince;
   for (let hour = Math.max(first, latest - RING + 1); hour <= latest; hour++)
-    tasks += hours[cellOf(hour, COLUMNS.tasks)] as number;
-  return tasks / (local / HOUR - first);
-}
-
-/** The tasks in each hour of the ring that had any, in rising order. */
-function activeHours({ hours }: Traffic): number[] {
-  return Array.from({ length: RING }, (_, index) => hours[cellOf(index, COLUMNS.tasks)] as number)
-    .filter((tasks) => tasks > 0)
-    .sort((a, b) => a - b);
+    tasks += (hours[cellOf(hour, COLUMNS.tasks)] as number) * (hour === first ? first + 2 - local / HOUR : 1);
+  return Math.max(0, tasks);
 }
 
 /** From the present hour, and an hour either way, on earlier days. */
-function usualOf(traffic: Traffic, active: readonly number[]): UsualTraffic {
+function usualOf(traffic: Traffic): UsualTraffic {
   const { hour, hours, firstHour, highestRate, accepted, usual } = traffic;
+  const column = (which: number, from: number, to: number): number[] =>
+    Array.from({ length: Math.max(0, to - from) }, (_, step) => hours[cellOf(from + step, which)] as number);
   const acceptedRate = accepted && hour - accepted.hour < 24 ? accepted.rate : 0;
+  const active = column(COLUMNS.tasks, 0, RING).filter((tasks) => tasks > 0);
   // Work that comes in sessions may come at any hour, and as fast as it ever has.
   const isSporadic = active.length < Math.min(RING, hour - firstHour - 3) / 3;
-  // The mean is winsorised, so that an earlier flood does not raise it.
-  const cap = active[Math.floor(0.95 * active.length)] ?? 0;
-  const average = Math.max(
-    1,
-    per(
-      active.reduce((sum, one) => sum + Math.min(cap, one), 0),
-      active.length,
-    ),
-  );
+  // The mean is winsorised, so that an earlier flood does not raise it. It outlasts a silence as long as the ring.
+  const cap = active.sort((a, b) => a - b)[Math.floor(0.95 * active.length)] ?? 0;
+  const total = active.reduce((sum, tasks) => sum + Math.min(cap, tasks), 0);
+  const average = per(total, active.length) || usual.average;
   if (hour - 24 < firstHour) {
     // With no day to go by, the busiest hour so far stands in. The last one may hold a flood's own start.
-    const earlier = Array.from(
-      { length: Math.max(0, hour - 1 - firstHour) },
-      (_, index) => firstHour + index,
-    );
-    const highest = (column: number): number =>
-      Math.max(0, ...earlier.map((then) => hours[cellOf(then, column)] as number));
-    const mean = Math.max(highest(COLUMNS.tasks), usual.mean, acceptedRate);
-    const peak = Math.max(isSporadic ? highestRate : 0, highest(COLUMNS.peak));
-    return { mean, average, reference: TUNING.firstDayFactor * mean, peak, isSeen: false };
+    const mean = Math.max(usual.mean, acceptedRate, ...column(COLUMNS.tasks, firstHour, hour - 1));
+    const peak = Math.max(isSporadic ? highestRate : 0, ...column(COLUMNS.peak, firstHour, hour - 1));
+    return { mean, average, peak, isSeen: false };
   }
-  const [tasks, peaks] = [COLUMNS.tasks, COLUMNS.peak].map((column) => {
-    const near = [-1, 0, 1].map((step) => earlierDays(traffic, hour + step, column).map(([value]) => value));
-    // What came yesterday, a week ago or twice may be a schedule, or may have been a flood.
-    const once = near.flatMap((days) => [days[0] ?? 0, days[6] ?? 0, days.toSorted((a, b) => b - a)[1] ?? 0]);
-    return { medians: near.map(medianOf), once: Math.max(...once) };
-  });
-  const { medians, once } = tasks!;
-  const seasonal = Math.max(at(medians, 1), medians.reduce((sum, median) => sum + median) / 3);
-  const floors = TUNING.surge.floors;
+  const around = (which: number): number[][] =>
+    [-1, 0, 1].map((step) => earlierDays(traffic, hour + step, which).map(([value]) => value));
+  const [earlier = 0, median = 0, later = 0] = around(COLUMNS.tasks).map(medianOf);
+  // What came yesterday, a week ago or twice may be a schedule, or may have been a flood, so it counts half.
+  const peaks = around(COLUMNS.peak).flatMap((days) => [
+    medianOf(days),
+    Math.max(days[0] ?? 0, days[6] ?? 0, days.toSorted((a, b) => b - a)[1] ?? 0) / 2,
+  ]);
   return {
-    mean: Math.max(seasonal, 0.75 * Math.min(average, traffic.typical), acceptedRate),
+    mean: Math.max(median, (earlier + median + later) / 3, TUNING.surge.minMean * average, acceptedRate),
     average,
-    reference: Math.max(
-      Math.sqrt(seasonal * average),
-      floors.seasonal * seasonal,
-      floors.average * average,
-      floors.once * once,
-      acceptedRate,
-    ),
-    peak: Math.max(...peaks!.medians, peaks!.once / 2, isSporadic || at(medians, 1) === 0 ? highestRate : 0),
+    peak: Math.max(...peaks, isSporadic || median === 0 ? highestRate : 0),
     isSeen: true,
   };
 }
@@ -216,14 +197,10 @@ export function countTask(
     traffic.highestRate = Math.max(0.999 * traffic.highestRate, peak);
     for (let next = Math.max(traffic.hour + 1, hour - RING + 1); next <= hour; next++)
       hours.fill(0, cellOf(next, 0), cellOf(next, WIDTH));
-    const active = activeHours(traffic);
-    // After a silence as long as the ring, the return to the earlier rate must not look like a flood.
-    if (active.length === 0 && traffic.firstHour < hour) active.push(traffic.typical);
-    traffic.typical = medianOf(active) || traffic.typical;
     // This halves in a week.
     traffic.deepestLull *= 0.996;
     traffic.hour = hour;
-    traffic.usual = usualOf(traffic, active);
+    traffic.usual = usualOf(traffic);
   }
   if (hour <= traffic.hour - RING) return;
   traffic.firstHour = Math.min(traffic.firstHour, hour);
@@ -235,14 +212,9 @@ export function countTask(
   traffic.seenAt = latest;
   traffic.weight += (weight - traffic.weight) / WEIGHT_TASKS;
   const rate = rateOf(traffic, time);
-  keepHighest(traffic, COLUMNS.peak, rate);
+  // A few tasks come together by chance, which makes no peak.
+  if (traffic.recentTasks > TUNING.surge.chanceTasks) keepHighest(traffic, COLUMNS.peak, rate);
   // The first hour is seldom whole, so at first the rate so far stands in.
-  if (traffic.hour <= traffic.firstHour + 1 && !hasHistory) {
-    traffic.usual.mean = traffic.typical = Math.max(
-      1,
-      rate / 2,
-      hours[cellOf(hour, COLUMNS.tasks)] as number,
-    );
-    traffic.usual.reference = TUNING.firstDayFactor * traffic.usual.mean;
-  }
+  if (traffic.hour <= traffic.firstHour + 1 && !hasHistory)
+    traffic.usual.mean = Math.max(1, rate / 2, hours[cellOf(hour, COLUMNS.tasks)] as number);
 }

@@ -1,11 +1,22 @@
 // Which responses are tested, against which limits, and which of them have newly moved.
 import { floorTo, MINUTE } from '../../records/time.ts';
 import { per } from '../../rollup/sums.ts';
-import type { Model } from '../model/baseline.ts';
+import { type Model, predictedInput } from '../model/baseline.ts';
 import { type Bucket, since, tasksIn } from '../model/bucket.ts';
 import { TUNING } from '../model/constants.ts';
-import { FAILURE, isInverse, OUTAGE, type Response, TAIL } from '../model/responses.ts';
-import { type Direction, evidenceOf } from '../model/score.ts';
+import type { Noise } from '../model/noise.ts';
+import {
+  CACHE,
+  CALLS,
+  COST,
+  FAILURE,
+  INPUT,
+  isInverse,
+  OUTAGE,
+  type Response,
+  TAIL,
+} from '../model/responses.ts';
+import { type Direction, type Evidence, evidenceOf } from '../model/score.ts';
 import { countIn } from '../model/stats.ts';
 import { isWorthScanning, type Limits, scan } from './scan.ts';
 import type { Evaluation, Series, Shift } from './state.ts';
@@ -48,7 +59,7 @@ export function limitsOf(
     threshold: own.threshold ?? Math.sqrt(threshold ** 2 + weight),
     minShift: scale === 'log' ? Math.log1p(minChange) : minChange,
     // A tail is a few tasks in many.
-    minTasks: index === TAIL ? 12 : 2,
+    minTasks: index === TAIL ? 20 : 2,
   };
 }
 
@@ -61,17 +72,36 @@ function bucketsDue({ clock, incident, pending }: Series, buckets: Bucket[]): Bu
     : since(buckets, clock - LONG_WINDOW);
 }
 
-/** Cheap failures also grow when failures only get cheaper, so failures as a whole must have risen too. */
-function isConfirmed(model: Model, buckets: readonly Bucket[], shift: Shift): boolean {
-  if (shift.index !== OUTAGE) return true;
-  const failures = evidenceOf(model, since(buckets, shift.from), { ...shift, index: FAILURE });
-  return failures.score > TUNING.minFailureScore;
+/**
+ * Long tasks end late, so the tasks that end after a rise in traffic are short, and those after a fall are long.
+ * By Little's law, the log lengths of a window are then off by their variance times the change in running tasks.
+ */
+function lengthBiasOf(
+  { baseline: { summary }, noises }: Model,
+  { buckets, clock }: Series,
+  from: number,
+): number {
+  const duration = per(summary.duration, summary.tasks);
+  const before = buckets.filter(({ start, end }) => start < from && end >= from - LONG_WINDOW - 2 * duration);
+  const tasks = tasksIn(since(buckets, from));
+  const fall =
+    per(tasksIn(before), from - (before[0]?.start ?? from)) - tasks / Math.max(duration, clock - from);
+  return ((noises[CALLS] as Noise).variance * duration * fall) / tasks || 0;
 }
 
-/** How long a fall must last. The first tasks to end in a rush are the short ones, so it must outlast the long ones. */
-function minFallOf({ baseline: { summary }, responses }: Model, index: number): number {
-  const longTask = per(summary.durationSquared, summary.duration);
-  return responses[index]?.size ? Math.max(TUNING.minFall, 4 * longTask) : TUNING.minFall / 2;
+/** Some responses can move while nothing has changed in what they stand for. */
+function isConfirmed(model: Model, series: Series, shift: Shift): boolean {
+  const { index, direction, from, size, group } = shift;
+  const other = (which: number): Evidence =>
+    evidenceOf(model, since(series.buckets, from), { ...shift, index: which });
+  // Cheap failures also grow when failures only get cheaper.
+  if (index === OUTAGE) return other(FAILURE).score > TUNING.minFailureScore;
+  // Net input also grows when the cache is lost.
+  if (index === INPUT)
+    return predictedInput(model.baseline, (which) => (which === CACHE ? other(which).shift : 0)) > -size / 3;
+  if (model.responses[index]?.size !== 'whole' || group?.isNew) return true;
+  const bias = direction * lengthBiasOf(model, series, from);
+  return bias <= TUNING.maxLengthBias * Math.max(0, index === TAIL ? other(COST).shift : size);
 }
 
 function findShift(
@@ -90,7 +120,7 @@ function findShift(
     isMature(evaluation, model, index) &&
     (series.pending.has(index) || isWorthScanning(model, series, test, limits));
   const shift = isDue ? scan(model, series, bucketsDue(series, buckets), test, limits) : undefined;
-  if (shift && isConfirmed(model, buckets, shift)) return shift;
+  if (shift && isConfirmed(model, series, shift)) return shift;
   const { tasks } = model.baseline.summary;
   const isYoung =
     series.closedAt === 0 && tasks >= coarseTasks(evaluation) && tasks < evaluation.settings.min_tasks;
@@ -114,7 +144,7 @@ export function findShifts(evaluation: Evaluation, model: Model): Shift[] {
     if (!shift) return void pending.delete(index);
     const waitingSince = pending.get(index) ?? clock;
     pending.set(index, waitingSince);
-    const hasLasted = shift.direction > 0 || clock - shift.from >= minFallOf(model, index);
+    const hasLasted = shift.direction > 0 || clock - shift.from >= TUNING.minFall;
     if (hasLasted && clock - waitingSince >= hold) found.push(shift);
   });
   // Falls in completion come first, then other harmful shifts, then improvements.

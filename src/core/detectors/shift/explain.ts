@@ -6,7 +6,7 @@ import { addProfile, emptyProfile, type Slices } from '../../rollup/profile.ts';
 import { addSums } from '../../rollup/sums.ts';
 import { describeFactor } from '../../rollup/wording.ts';
 import type { Model } from '../model/baseline.ts';
-import { type Bucket, since } from '../model/bucket.ts';
+import { type Bucket, since, tasksIn } from '../model/bucket.ts';
 import { TUNING } from '../model/constants.ts';
 import { isNamed } from '../model/customers.ts';
 import { MODEL_ERRORS, PRICE, type Response, TOOL_ERRORS } from '../model/responses.ts';
@@ -110,7 +110,8 @@ function withTimelyVersions(model: Model, series: Series, shift: Shift, slices: 
     // On a quiet agent, a few tasks are as near as an onset can be placed.
     const isRecent =
       from >= shift.from - MAX_RELEASE_LAG ||
-      (from >= (series.buckets[0]?.start ?? 0) && harmless.tasks <= 3);
+      (from >= (series.buckets[0]?.start ?? 0) &&
+        tasksIn(since(series.buckets, from)) - tasksIn(since(series.buckets, shift.from)) <= 3);
     return isRecent && !hasShownNothing;
   };
   return new Map(

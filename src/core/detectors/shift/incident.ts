@@ -2,13 +2,12 @@
 import { HOUR, MINUTE } from '../../records/time.ts';
 import { per } from '../../rollup/sums.ts';
 import { type Model, restart, trainSeason } from '../model/baseline.ts';
-import { rateBetween, since } from '../model/bucket.ts';
+import { since, tasksIn } from '../model/bucket.ts';
 import { TUNING } from '../model/constants.ts';
-import type { Noise } from '../model/noise.ts';
 import { COST, INPUT, type Response, TAIL } from '../model/responses.ts';
 import { evidenceOf } from '../model/score.ts';
-import { batchHourOf } from '../model/seasons.ts';
 import { at, TASKS } from '../model/stats.ts';
+import { rateBefore } from '../model/traffic.ts';
 import { findShifts, limitsOf } from './detect.ts';
 import { attribute, NOTABLE_SCORE } from './explain.ts';
 import { recoveryOf } from './recovery.ts';
@@ -23,26 +22,17 @@ export const minRecoveryOf = ({ isIntermittent }: Incident): number =>
   isIntermittent ? TUNING.minRecoveryAfterRelapse : TUNING.minRecovery;
 
 /** Gives nothing while it waits to learn whether one customer alone has changed. */
-function open(
-  { series, settings, localOf, now }: Evaluation,
-  model: Model,
-  lead: Shift,
-): Incident | undefined {
+function open({ series, localOf, now }: Evaluation, model: Model, lead: Shift): Incident | undefined {
   const { baseline } = model;
   const { buckets, clock, traffic } = series;
   const { causes, undecided } = attribute(model, series, lead);
-  const earliest = Math.max(buckets[0]?.start ?? lead.from, lead.from - HOUR);
-  const typical = (traffic.typical * MINUTE) / HOUR;
-  const rate = lead.from - earliest >= HOUR / 2 ? rateBetween(buckets, earliest, lead.from) : typical;
+  const rate = rateBefore(traffic, localOf(lead.from), traffic.weight * tasksIn(since(buckets, lead.from)));
   const candidate = baseline.customers.get(undecided ?? '');
   const others = 1 - per(candidate ? at(candidate, TASKS) : 0, at(baseline.all, TASKS));
   // It is worth the wait only if the others will have ended a few tasks by then.
-  const isWorthWaiting = undecided !== undefined && (others * rate * TUNING.maxUndecided) / MINUTE >= 3;
+  const isWorthWaiting =
+    undecided !== undefined && (others * rate * TUNING.maxUndecided) / HOUR >= 3 * traffic.weight;
   if (isWorthWaiting && clock - Math.min(...series.pending.values()) < TUNING.maxUndecided) return undefined;
-  const batchHour =
-    baseline.summary.tasks >= settings.min_tasks &&
-    causes.every(({ dimension }) => dimension === 'customer') &&
-    batchHourOf(baseline.seasons, localOf(clock), model.noises[COST] as Noise);
   return {
     onset: lead.from,
     openedAt: now,
@@ -57,10 +47,8 @@ function open(
     routine: series.routines.findLast((routine) =>
       [lead.from, clock].some((time) => isDue(routine, localOf(time))),
     ),
-    // A known batch needs no rush, so any rate counts as one.
-    batch: batchHour
-      ? { usualRate: batchHour === 'known' ? 0 : Math.min(rate, typical), isRush: false }
-      : undefined,
+    usualRate: Math.min(rate, traffic.usual.average) / traffic.weight,
+    isBatch: false,
   };
 }
 
@@ -69,7 +57,6 @@ function join(model: Model, incident: Incident, shift: Shift): void {
   const lead = incident.shifts.get(incident.lead);
   incident.shifts.set(shift.index, shift);
   if (isFault || shift.group?.isNew) incident.pattern = undefined;
-  if (!size) incident.batch = undefined;
   if (!lead || shift.direction < 0) return;
   // Longer tasks have longer contexts, which a young baseline has not yet learned to allow for.
   const isByLength =
@@ -137,19 +124,19 @@ function clearRecovered(evaluation: Evaluation, model: Model, incident: Incident
   return false;
 }
 
-function close(evaluation: Evaluation, model: Model, { onset, pattern, routine, batch }: Incident): void {
+function close(evaluation: Evaluation, model: Model, { onset, pattern, routine, isBatch }: Incident): void {
   const { series, localOf } = evaluation;
   if (pattern) {
     const seen = {
       ...pattern,
       local: localOf(onset),
       length: series.clock - onset,
-      isSure: batch?.isRush === true,
+      isSure: isBatch,
     };
     series.routines = remember(series.routines, seen, routine);
   }
-  if (routine) for (const bucket of since(series.buckets, onset)) trainSeason(model, bucket);
-  evaluation.hasTrained ||= routine !== undefined;
+  if (routine || isBatch) for (const bucket of since(series.buckets, onset)) trainSeason(model, bucket);
+  evaluation.hasTrained ||= routine !== undefined || isBatch;
   series.buckets = series.buckets.filter(({ start }) => start < onset);
   for (const { count } of series.customers.known.values()) count.fill(0);
   series.pending.clear();
@@ -218,7 +205,7 @@ export function end(
 ): void {
   const { series } = evaluation;
   for (const shift of incident.shifts.values()) clear(evaluation, shift, reason);
-  close(evaluation, model, { ...incident, pattern: undefined, routine: undefined });
+  close(evaluation, model, { ...incident, pattern: undefined, routine: undefined, isBatch: false });
   if (reason === 'expired') return;
   const accepted = [...incident.shifts.keys()].map((index) => model.responses[index]?.metric);
   // Faults that had no part in the change are judged throughout.

@@ -4,7 +4,7 @@ import { OTHER } from '../../records/dimensions.ts';
 import { HOUR, MINUTE } from '../../records/time.ts';
 import { excessUsd } from '../../rollup/explain.ts';
 import {
-  fitSlope,
+  fitSlopes,
   meanIn,
   type Model,
   modelOf,
@@ -38,14 +38,14 @@ function learn(evaluation: Evaluation, model: Model, bucket: Bucket): Model {
   const { baseline } = model;
   const { incident } = series;
   if (incident && bucket.end >= incident.onset - ONSET_ERROR) {
-    if (incident.routine) trainSeason(model, bucket);
-    evaluation.hasTrained ||= incident.routine !== undefined;
+    if (incident.routine || incident.isBatch) trainSeason(model, bucket);
+    evaluation.hasTrained ||= incident.routine !== undefined || incident.isBatch;
     const { before, after } = compare(model, [bucket], incident.shifts.get(incident.lead)?.group);
     if (bucket.start >= incident.onset) incident.pastExcessUsd += excessUsd(before.sums, after.sums);
     return model;
   }
   train(model, bucket);
-  if (!incident) fitSlope(baseline, series.buckets);
+  if (!incident) fitSlopes(baseline, series.buckets);
   for (const name of baseline.customers.keys())
     if (!series.customers.known.has(name)) {
       baseline.customers.delete(name);

@@ -1,7 +1,7 @@
 // A customer with no history has no level of its own, so it is tested against the range of the others.
 import { meanIn, type Model } from '../model/baseline.ts';
 import { TUNING } from '../model/constants.ts';
-import { FAN_OUT, type Response } from '../model/responses.ts';
+import { COST, FAN_OUT, type Response } from '../model/responses.ts';
 import { type Evidence, Pool, scoreOf, type Stratum, type Test } from '../model/score.ts';
 import { clamp, countIn } from '../model/stats.ts';
 
@@ -14,7 +14,8 @@ function limitOf({ baseline, responses }: Model, index: number): number {
   );
   const { least, most } = TUNING.newCustomerFactor;
   const factor = clamp(3 * Math.exp(1.3 * Math.sqrt(squares / Math.max(1, known.length))), least, most);
-  return Math.log(factor * (responses[index]?.size === 'whole' ? TUNING.newCustomerSizeFactor : 1));
+  const { length, cost } = TUNING.newCustomerSizeFactor;
+  return Math.log(factor * (index === COST ? cost : responses[index]?.size === 'whole' ? length : 1));
 }
 
 /** Gives the evidence, if a new customer's tasks are surely past that limit, or fail far more, and matter among `allTasks`. */

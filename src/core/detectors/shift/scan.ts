@@ -1,9 +1,10 @@
 // Finds the window, and the customer or version, in which a response has moved most.
-import { levelOf, type Model } from '../model/baseline.ts';
+import { levelOf, MIN_LEVEL_TASKS, type Model } from '../model/baseline.ts';
 import { type Bucket, since } from '../model/bucket.ts';
 import { TUNING } from '../model/constants.ts';
 import { isNamed } from '../model/customers.ts';
 import type { Noise } from '../model/noise.ts';
+import { TAIL } from '../model/responses.ts';
 import {
   contrastOf,
   type Evidence,
@@ -34,7 +35,7 @@ const boundOf = ({ index, direction }: Test): number => 2 * index + Number(direc
  */
 export function isWorthScanning(
   model: Model,
-  { bounds, buckets }: Series,
+  { bounds, buckets, changeMarker }: Series,
   test: Test,
   limits: Limits,
 ): boolean {
@@ -49,7 +50,8 @@ export function isWorthScanning(
       hasRisen ||= residual > (tasks * limits.minShift) / 2;
     }
   }
-  return hasRisen && at(bounds, boundOf(test)) > limits.threshold ** 2 - TUNING.changeMarkerCredit;
+  const share = (changeMarker?.at ?? -1) >= (buckets[0]?.start ?? 0) ? TUNING.changeMarkerShare : 1;
+  return hasRisen && at(bounds, boundOf(test)) > share * limits.threshold ** 2;
 }
 
 /** A score has come near its threshold. */
@@ -82,6 +84,7 @@ export function scan(
   const { index, direction } = test;
   const { between } = model.noises[index] as Noise;
   const plain = limits.threshold ** 2;
+  const customerWeight = TUNING.customerWeight[(index !== TAIL && model.responses[index]?.size) || 'none'];
   const criticalOf = criticalValues(model, series, index, limits.threshold);
   let [best, margin]: [Shift | undefined, number] = [undefined, 0];
   const consider = (first: Bucket, { shift, score }: Evidence, critical: number, group?: Group): void => {
@@ -116,21 +119,21 @@ export function scan(
       consider(first, scoreOf(model, test, all), criticalOf(first));
     for (const stratum of grown) {
       const { tasks, residual, count, customer } = stratum;
-      if (count < 3) {
+      if (count < MIN_LEVEL_TASKS) {
         const own = testNewCustomer(model, test, stratum, all.tasks);
         // An amount has passed a limit on its size. A fault may come by chance, so it must pass the threshold too.
-        const critical = model.responses[index]?.isFault ? plain + TUNING.customerWeight : 0;
+        const critical = model.responses[index]?.isFault ? plain + customerWeight : 0;
         if (own && isLatest(customer))
           consider(first, own, critical, { dimension: 'customer', value: customer, isNew: true });
       } else if (
         count >= TUNING.customerTasks &&
-        isLarge(tasks, residual / tasks, precisionOf(stratum), TUNING.customerWeight) &&
+        isLarge(tasks, residual / tasks, precisionOf(stratum), customerWeight) &&
         tasks >= 3 &&
         isLatest(customer)
       ) {
         const group: Group = { dimension: 'customer', value: customer, isNew: false };
         const own = scoreOf(model, { ...test, group }, new Pool().add(stratum));
-        consider(first, own, criticalOf(first) + TUNING.customerWeight, group);
+        consider(first, own, criticalOf(first) + customerWeight, group);
       }
     }
   });

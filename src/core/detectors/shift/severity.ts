@@ -4,17 +4,7 @@ import { toUsd } from '../../records/money.ts';
 import { costPerCompleted, factorValue } from '../../rollup/factors.ts';
 import { per, totalCostOf } from '../../rollup/sums.ts';
 import type { Model } from '../model/baseline.ts';
-import {
-  CACHE,
-  CALLS,
-  COST,
-  INPUT,
-  OUTAGE,
-  OUTPUT_PREMIUM,
-  PRICE,
-  type Response,
-  TAIL,
-} from '../model/responses.ts';
+import { CACHE, COST, OUTAGE, OUTPUT_PREMIUM, PRICE, type Response, TAIL } from '../model/responses.ts';
 import type { SetSettings } from '../rules/presets.ts';
 import { metricOf } from './compare.ts';
 import { type Attribution, NOTABLE_SCORE } from './explain.ts';
@@ -50,9 +40,8 @@ function effectOf(model: Model, { index, size }: Shift, attribution: Attribution
   const input = cost > 0 ? (freshCost + cacheReadCost) / cost : 1 - output;
   const seen =
     index === CACHE ? 0 : per(metricOf(model, index, after) ?? 0, metricOf(model, index, before) ?? 0);
-  // The shift is of winsorised values, so it understates a large change. That of input is net of calls.
-  const byLength = index === INPUT ? model.baseline.slope * attribution.evidenceOf(CALLS, 1).shift : 0;
-  const growth = Math.max(Math.exp(size + Math.min(0, byLength)), seen) - 1;
+  // The shift is of winsorised values, so it understates a large change.
+  const growth = Math.max(Math.exp(size), seen) - 1;
   const shares = {
     output,
     input,

@@ -48,8 +48,9 @@ export interface Incident {
   pattern: Pick<Routine, 'cost' | 'responses'> | undefined;
   /** Set while it matches this routine. */
   routine: Routine | undefined;
-  /** Set while it may be a batch: tasks are only longer, at a time of day with no history or with higher cost before. */
-  batch: { usualRate: number; isRush: boolean } | undefined;
+  /** The tasks an hour before it, and whether it looks like a scheduled batch. */
+  usualRate: number;
+  isBatch: boolean;
 }
 
 export interface Series {

@@ -3,7 +3,7 @@ import { omissionsOf } from '../../records/omissions.ts';
 import type { SeriesState } from '../../records/outputs.ts';
 import { floorTo, MINUTE } from '../../records/time.ts';
 import { per } from '../../rollup/sums.ts';
-import type { Model } from '../model/baseline.ts';
+import { type Model, predictedInput } from '../model/baseline.ts';
 import type { Bucket } from '../model/bucket.ts';
 import type { Noise } from '../model/noise.ts';
 import {
@@ -74,12 +74,10 @@ function figuresOf(
   if (tasks === 0 || expected === undefined || !limits) return { expected, baseline };
   const margin = clamp(limits.threshold * error, limits.minShift, 5);
   const { low, high } = window.at(-1)?.band ?? { low: zeros(), high: zeros() };
-  const byLength =
-    index === INPUT
-      ? model.baseline.slope * evidenceOf(model, window, { index: CALLS, direction: 1 }).shift
-      : 0;
+  const shiftOf = (other: number): number => evidenceOf(model, window, { index: other, direction: 1 }).shift;
+  const predicted = index === INPUT ? predictedInput(model.baseline, shiftOf) : 0;
   const edges = [at(low, index) - margin, at(high, index) + margin].map((shift) =>
-    moved(model, index, expected, shift + byLength),
+    moved(model, index, expected, shift + predicted),
   );
   const omissions = index === COST || index === TAIL ? omissionsOf(after.summary) : undefined;
   return {

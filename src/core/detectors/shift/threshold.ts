@@ -22,7 +22,7 @@ export function weightOf({ responses, noises }: Model, index: number): number {
   if (size === 'whole') return index === COST ? weights.cost : weights.length;
   const { variance, between, designEffect } = noises[index] as Noise;
   const isSteady = between < TUNING.steady.between ** 2 && designEffect * variance < TUNING.steady.sd ** 2;
-  return isSteady && index !== OWN ? weights.steady : 0;
+  return index === OWN ? 0 : isSteady ? weights.steady : weights.noisy;
 }
 
 /** Gives the square of the threshold for the window that begins with a bucket. */
@@ -35,8 +35,7 @@ export function criticalValues(
   const { scale, size, factor } = responses[index] as Response;
   const isTokens = factor === 'input' || factor === 'output';
   const warmUp = scale === 'tail' ? TUNING.warmUpPenalty.tail : isTokens ? TUNING.warmUpPenalty.tokens : 0;
-  const plain = threshold ** 2;
-  const usual = plain * (1 + warmUp * 2 ** ((baseline.from - baseline.to) / DAY));
-  const credit = scale === 'log' && size !== 'whole' ? TUNING.changeMarkerCredit : 0;
-  return ({ start }) => (start === changeMarker?.at ? Math.max(plain / 2, usual - credit) : usual);
+  const usual = threshold ** 2 * (1 + warmUp * 2 ** ((baseline.from - baseline.to) / DAY));
+  const share = scale === 'log' && size !== 'whole' ? TUNING.changeMarkerShare : 1;
+  return ({ start }) => (start === changeMarker?.at ? share * usual : usual);
 }

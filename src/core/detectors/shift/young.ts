@@ -25,7 +25,7 @@ export function findCoarseShift(model: Model, buckets: readonly Bucket[], index:
     const size = sum / tasks - level;
     const score = size / Math.sqrt(variance * (1 / tasks + 1 / learned));
     if (
-      tasks >= 3 &&
+      tasks >= TUNING.coarseTasks &&
       size >= Math.log(TUNING.coarseFactor) &&
       score > (best?.score ?? TUNING.coarseThreshold[index === COST ? 'cost' : 'factor'])
     )

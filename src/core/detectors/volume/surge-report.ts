@@ -8,15 +8,15 @@ import { learnedFiring } from '../explain/signals.ts';
 import { capitalised, formatValue, nameOf } from '../explain/wording.ts';
 import { METRICS } from '../measures/catalogue.ts';
 import type { Model } from '../model/baseline.ts';
-import { type Bucket, dearestOf } from '../model/bucket.ts';
+import { type Bucket, dearestOf, tasksIn } from '../model/bucket.ts';
 import { TUNING } from '../model/constants.ts';
-import { limitOf, rateOf, type Surge } from '../model/traffic.ts';
+import { rateOf, referenceOf, type Surge } from '../model/traffic.ts';
 import type { LearnedDetector, SurgeSettings } from '../rules/presets.ts';
 import { compare, type Side } from '../shift/compare.ts';
 import { higherOf, severityOfLoss } from '../shift/severity.ts';
 import type { Evaluation } from '../shift/state.ts';
 import type { Status } from '../shift/states.ts';
-import { busiestCustomer } from './senders.ts';
+import { busiestIn, tasksOf, usualShareOf } from './senders.ts';
 
 /** It ranks above the shifts, since the number of tasks accounts for most of a flood's cost. */
 const RANK = 25;
@@ -58,17 +58,16 @@ export function signalSurge(
   const amounts = amountsOf(evaluation, model, detector.settings, [rate, usualRate], onset);
   const { window, after, overall, observed, expected } = amounts;
   // Many tasks that cost next to nothing, as in an outage, are no surge in spend.
-  const least =
-    surge.customer === undefined
-      ? Math.min(TUNING.surge.minSpend, Math.sqrt(factor))
-      : TUNING.surge.customer.total;
+  const least = surge.customer === undefined ? Math.min(TUNING.surge.minSpend, Math.sqrt(factor)) : 1;
   if (surge.sentAt === 0 && (rate <= usualRate || observed < least * expected)) return false;
   const hours = Math.max(MINUTE, series.clock - (window[0]?.start ?? 0)) / HOUR;
   // The falling rate at the end of a flood would understate it, so it is not sent.
   if (surge.sentAt > 0 && rate < (0.8 * series.traffic.weight * after.sums.tasks) / hours) return false;
-  const top = busiestCustomer(evaluation, model, onset);
-  const share = top ? (top.share - top.usualShare) / (1 - top.usualShare) : 0;
-  const sender = share >= 0.5 || (share > 0 && top?.name === surge.customer) ? top : undefined;
+  const top = surge.customer ?? busiestIn(window);
+  const ofTasks = per(tasksOf(top, window), tasksIn(window));
+  const usualShare = top === undefined ? 0 : usualShareOf(evaluation, model, top, onset);
+  const share = (ofTasks - usualShare) / (1 - usualShare);
+  const sender = share >= 0.5 || (share > 0 && top === surge.customer) ? top : undefined;
   const usualUsd = usualRate * per(AMOUNTS.spend(overall), overall.sums.tasks);
   const loss = rate * per(AMOUNTS.spend(after), after.sums.tasks) - usualUsd;
   const format = (value: number): string =>
@@ -77,11 +76,13 @@ export function signalSurge(
     expected > 0
       ? `${capitalised(METRICS[metric].title)} on ${nameOf(series.scope)} rose from ${format(expected)} to ${format(observed)} an hour`
       : `Traffic on ${nameOf(series.scope)} rose`;
-  const senders = sender ? `${formatShare(sender.share)} of them for ${sender.name}` : 'from no one customer';
+  const senders = sender ? `${formatShare(ofTasks)} of them for ${sender}` : 'from no one customer';
   const omissions = omissionsOf(after.summary);
   const isNegligible = usualUsd > 0 && loss < settings.warning_usd_per_hour;
   const mayBeFirstMorning =
-    !surge.isSeen && usualRate < TUNING.lowTraffic && severityOfLoss(loss, false, settings) !== 'critical';
+    !surge.isSeen &&
+    usualRate < TUNING.surge.lowTraffic &&
+    severityOfLoss(loss, false, settings) !== 'critical';
   surge.severity = higherOf(
     surge.severity,
     isNegligible || mayBeFirstMorning ? 'info' : severityOfLoss(loss, true, settings),
@@ -105,9 +106,7 @@ export function signalSurge(
       summary: `${change}, driven by volume: ${formatCount(rate)} tasks an hour, ${formatTimes(rate / usualRate)} the usual at this time of day, ${senders}.${surge.isSeen ? '' : ' No earlier day has had this hour, so it may be a schedule.'}`,
       rank: RANK,
       factors: [{ factor: 'volume', before: usualRate, after: rate, usd: loss }],
-      causes: sender
-        ? [{ dimension: 'customer', value: sender.name, share: Math.round(100 * share) / 100 }]
-        : [],
+      causes: sender ? [{ dimension: 'customer', value: sender, share: Math.round(100 * share) / 100 }] : [],
       // The first bucket may begin before the onset, and then all its excess is the flood's.
       // Buckets may also have been learned since the onset, and then the rest is scaled to the whole time.
       excessUsd:
@@ -143,8 +142,7 @@ export function surgeStatus(
         [rate, mean],
         now - TUNING.rateWindow,
       );
-      const high =
-        (limitOf(settings.factor, traffic.usual.reference, traffic.usual.average) * expected) / mean;
+      const high = (settings.factor * referenceOf(traffic.usual) * expected) / mean;
       return { observed, expected, high, score: rate / mean };
     },
   };

@@ -3,13 +3,11 @@
 import { HOUR, MINUTE } from '../../records/time.ts';
 import { clearing } from '../explain/signals.ts';
 import type { Model } from '../model/baseline.ts';
-import { rateBetween } from '../model/bucket.ts';
 import { TUNING } from '../model/constants.ts';
-import { clamp } from '../model/stats.ts';
-import { limitOf, rateBefore, rateOf, type Reason, type Surge } from '../model/traffic.ts';
+import { rateBefore, rateOf, type Reason, referenceOf, type Surge } from '../model/traffic.ts';
 import type { LearnedDetector, SurgeSettings } from '../rules/presets.ts';
 import type { Evaluation } from '../shift/state.ts';
-import { busiestCustomer } from './senders.ts';
+import { busiestIn, tasksOf, usualShareOf } from './senders.ts';
 import { signalSurge } from './surge-report.ts';
 
 /** A window is at most this long, unless it has fewer tasks than this. */
@@ -17,45 +15,47 @@ const [MAX_WINDOW, MIN_TASKS] = [HOUR, 40];
 
 type Found = Pick<Surge, 'onset' | 'customer' | 'level'>;
 
-/** The window whose count is furthest past its limit. Rates here are of the tasks that sampling has kept. */
+/** Of the windows past a limit, the one that holds most extra tasks. Counts are of those that sampling has kept. */
 function findSurge(evaluation: Evaluation, model: Model, factor: number): Found | undefined {
   const { buckets, traffic } = evaluation.series;
   const { usual, weight } = traffic;
-  const { all, customer: one, spareTasks, maxRecent } = TUNING.surge;
-  const rate = rateOf(traffic, evaluation.now);
-  const [reference, average] = [usual.reference / weight, usual.average / weight];
+  const { spareHours, spareTasks, customer: one, othersKept, peakFactor } = TUNING.surge;
   // This rate goes by the time at which tasks ended, so a backlog that arrives at once does not pass.
-  if (rate < one.total * usual.reference) return undefined;
-  const isPastPeak = rate > TUNING.peakFactor * usual.peak;
+  const rate = rateOf(traffic, evaluation.now);
+  if (rate < (1 + one.added / 2) * Math.min(referenceOf(usual), usual.isSeen ? usual.average : Infinity))
+    return undefined;
+  const customer = usual.isSeen ? busiestIn(buckets.slice(-1)) : undefined;
   const end = (buckets.at(-1)?.end ?? 0) + 1;
-  let [best, margin, tasks]: [Found | undefined, number, number] = [undefined, 0, 0];
-  for (let first = buckets.length - 1; first >= 0; first--) {
-    const { start, summary } = buckets[first]!;
+  let best: Found | undefined;
+  let [margin, tasks, own] = [0, 0, 0];
+  for (const bucket of buckets.toReversed()) {
+    const { start, local } = bucket;
     const hours = (end - start) / HOUR;
-    tasks += summary.tasks;
+    tasks += bucket.summary.tasks;
+    own += tasksOf(customer, [bucket]);
     if (start < traffic.surgeEndedAt || (end - start > MAX_WINDOW && tasks > MIN_TASKS)) break;
-    const surplusOver = (perHour: number): number =>
-      tasks - spareTasks - perHour * (one.total * hours + one.spareHours);
-    if (surplusOver(reference) <= 0) continue;
-    // A young baseline learns its buckets early, and then only the hourly counts reach back that far.
-    const before =
-      buckets[0]!.start > start - HOUR
-        ? rateBefore(traffic, evaluation.localOf(start), weight * tasks) / weight
-        : (rateBetween(buckets, start - HOUR, start) * HOUR) / MINUTE;
-    const expected = clamp(before, reference, maxRecent * reference);
-    if (surplusOver(expected) <= margin) continue;
-
-    const limit = limitOf(factor, expected, average);
-    const isOfAll = isPastPeak && tasks > limit * hours + expected * all.spareHours + spareTasks;
-    const top = isOfAll || !usual.isSeen ? undefined : busiestCustomer(evaluation, model, start);
-    // The other customers show whether all traffic is up.
-    const impliedByOthers = top ? (tasks - top.tasks) / (1 - top.usualShare) : 0;
-    const usualTasks = Math.max(expected * hours, impliedByOthers) + expected * one.spareHours;
-    const isOfOne = top && top.tasks > one.factorShare * factor * top.usualShare * usualTasks + spareTasks;
-    if (!isOfAll && !isOfOne) continue;
-    margin = surplusOver(expected);
-    const level = weight * Math.sqrt((expected * tasks) / Math.max(hours, 1 / 30));
-    best = { onset: start, customer: top?.name, level };
+    const before = rateBefore(traffic, local, weight * tasks) / weight;
+    const reference = referenceOf(usual, weight * before) / weight;
+    const isOfAll =
+      rate > peakFactor * usual.peak && tasks > reference * (factor * hours + spareHours) + spareTasks;
+    // A busy hour on an earlier day says little about one customer, unless the others are busy today too.
+    const steady = Math.min(reference, Math.max(before, usual.average / weight));
+    const added = own - one.added * steady * hours - spareTasks;
+    const isOfOne = (share: number): boolean => {
+      // The other customers show how busy the agent would be without this one's excess.
+      const implied = (tasks - own + Math.sqrt(tasks - own + 1)) / (1 - share);
+      const expected = share * (Math.max(steady * hours, implied) + reference * one.spareHours);
+      const least = othersKept * before * hours - 2 * Math.sqrt(before * hours);
+      return added > one.factorShare * factor * expected && implied > least;
+    };
+    const base = Math.max(isOfAll ? reference : steady, before);
+    const surplus = tasks - (1 + one.added / 2) * base * hours;
+    if (best && surplus <= margin) continue;
+    if (!isOfAll && !(customer && added > 0 && isOfOne(usualShareOf(evaluation, model, customer, start))))
+      continue;
+    margin = surplus;
+    const level = weight * Math.sqrt((base * tasks) / Math.max(hours, 1 / 30));
+    best = { onset: start, customer: isOfAll ? undefined : customer, level };
   }
   return best;
 }
@@ -66,7 +66,7 @@ export function endSurge({ key, series: { traffic, scope }, now, emit }: Evaluat
   if (reason === 'accepted') {
     const { usual } = traffic;
     traffic.accepted = { rate: rateOf(traffic, now), hour: traffic.hour };
-    usual.reference = usual.mean = Math.max(usual.reference, traffic.accepted.rate);
+    usual.mean = Math.max(usual.mean, traffic.accepted.rate);
   }
   traffic.surge = undefined;
   traffic.surgeEndedAt = now;

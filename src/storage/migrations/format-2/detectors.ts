@@ -27,7 +27,7 @@ const OLD_IDS = [
   'percentile/task_cost',
   ...['completion', 'outage', 'tool_errors', 'model_errors', 'unpriced'].map((name) => `rate/${name}`),
 ];
-const OLD_MOMENTS = ['count', 'second', 'third', 'fourth', 'pairs', 'near', 'far', 'withCalls'] as const;
+const OLD_MOMENTS = ['count', 'second', 'third', 'fourth', 'pairs', 'near', 'far'] as const;
 /** Of a slot of the day: three counts and eight effects, and now fourteen effects. */
 const [OLD_SEASON_WIDTH, SEASON_WIDTH] = [11, 17];
 const COST_COLUMNS = 10;
@@ -41,7 +41,7 @@ interface OldSample extends Pick<
   descendants: number;
 }
 
-interface OldDigest extends Pick<Summary, 'tasks' | 'duration' | 'durationSquared' | 'slices' | 'costs'> {
+interface OldDigest extends Pick<Summary, 'tasks' | 'duration' | 'slices' | 'costs'> {
   descendants: number;
   customers: Map<string, number[]>;
   moments: Record<(typeof OLD_MOMENTS)[number], number[]>;
@@ -183,17 +183,17 @@ function statsOf(tally: readonly number[], { descendants, tasks }: OldDigest): n
 const customersOf = (digest: OldDigest): Map<string, number[]> =>
   new Map([...digest.customers].map(([name, tally]) => [name, statsOf(tally, digest)]));
 
-function summaryOf({ tasks, duration, durationSquared, slices, costs, moments }: OldDigest): Summary {
-  // Of the two new moments, the shared covariance is learned from now on, and the pooled variance is at least the plain one.
+function summaryOf({ tasks, duration, slices, costs, moments }: OldDigest): Summary {
+  // The two new covariances are learned from now on, and the pooled variance is at least the plain one.
   const flat = padded(moments.count).flatMap((_, index) => [
     ...OLD_MOMENTS.map((name) => moments[name][index] ?? 0),
+    0,
     0,
     moments.second[index] ?? 0,
   ]);
   return {
     tasks,
     duration,
-    durationSquared,
     slices,
     costs,
     moments: flat,
@@ -224,7 +224,7 @@ function baselineOf({
     to,
     decayedAt: fadedAt,
     seasons,
-    slope: at(slopes, 2),
+    slopes: [at(slopes, 2), 0],
     betweenLimits: padded(wanderLimits),
   };
 }
@@ -305,7 +305,9 @@ function incidentOf({
     isIntermittent: false,
     pattern: likeness && { cost: likeness.cost, responses: likeness.gauges },
     routine: routine && routineOf(routine),
-    batch: batch && { usualRate: batch.rateBefore, isRush: batch.isRush },
+    // Format 1 counted tasks a minute. Where it had ruled out a batch, no traffic makes a rush.
+    usualRate: batch ? 60 * batch.rateBefore : Infinity,
+    isBatch: batch?.isRush ?? false,
   };
 }
 
@@ -325,7 +327,7 @@ function trafficOf(pace: OldPace, age: number): Traffic {
   // The next task begins a new hour, and so has what is usual worked out.
   traffic.hour = pace.hour / HOUR - 1;
   traffic.firstHour = traffic.hour - Math.min(7 * 24 + 2, Math.floor(age / HOUR));
-  traffic.usual.reference = traffic.usual.mean = traffic.typical = HOUR / Math.max(1, meanPause);
+  traffic.usual.mean = traffic.usual.average = HOUR / Math.max(1, meanPause);
   for (let hour = traffic.firstHour; hour <= traffic.hour; hour++) {
     const [tasks = 0, pause = 0] = habits.get(slotOf(hour * HOUR, 24)) ?? [];
     // Its peak is not known, so it is taken to be that of a job which starts all its tasks at once.

@@ -67,6 +67,67 @@ test('tasks that start at once, and so end in the order of their length, are no 
   }
 });
 
+test('the long tasks that end after a wave of traffic are no anomaly', () => {
+  const slow = (task) => ({ ...task, start: task.end, end: task.end + task.models[0].calls * 60_000 });
+  const perMinute = (minute) => (minute > 300 && minute < 330 ? 8 : minute < 300 ? 2 : 0.05);
+  for (const seed of SEEDS)
+    expect(loud(watch(lines({ seed, to: 400, perMinute, sigma: 0.9 }).map(slow)))).toEqual([]);
+});
+
+describe('a batch of few tasks, which some nights show and others do not', () => {
+  const isBatch = (minute) => minute % DAY >= 240 && minute % DAY < 330;
+  const nights = (seed, change = () => ({})) =>
+    watch(
+      lines({
+        seed,
+        to: 3 * DAY + 400,
+        sigma: 0.7,
+        perMinute: (minute) => (isBatch(minute) ? 0.4 : 0.2),
+        change: (task, minute) => ({
+          ...(isBatch(minute) && { calls: 3 * task.calls }),
+          version: `1.${Math.floor((minute - 240) / DAY)}`,
+          ...change(task, minute),
+        }),
+      }),
+    );
+
+  test.each(SEEDS)('is no alarm from its third night on, though a release comes with it: seed %i', (seed) => {
+    const later = nights(seed).events.filter((event) => minuteOf(event) > 2 * DAY);
+    expect(loud({ events: later })).toEqual([]);
+  });
+
+  test('does not excuse prompts that grow during it', () => {
+    const rig = nights(1, ({ input }, minute) => (minute > 3 * DAY + 280 ? { input: 3 * input } : {}));
+    expect(loud(rig).at(-1)).toContain('input tokens per call');
+  });
+});
+
+describe('in sessions, whose context grows with each turn', () => {
+  const sessions = (fault) => {
+    const contexts = [];
+    const change = (_, minute, random) => {
+      const slot = random.int(0, 5);
+      const cached = random() < 1 / 6 ? 0 : (contexts[slot] ?? 0);
+      const input = (contexts[slot] = cached + random.logNormal(cached ? 1500 : 3000, 0.3));
+      const turn = { customer: 'acme', calls: 1, toolErrors: 0, input, cache: cached / input };
+      return { ...turn, ...(minute > 2 * DAY && fault(turn)) };
+    };
+    return watch(lines({ to: 2 * DAY + 60, perMinute: 1, change })).opened;
+  };
+
+  test('a prompt that grows by less than turns differ is found', () => {
+    const opened = sessions(({ input }) => ({ input: 1.7 * input }));
+    expect(opened.map(({ data }) => data.factors[0].factor)).toEqual(['input']);
+    expect(minuteOf(opened[0])).toBeLessThan(2 * DAY + 40);
+  });
+
+  test('a lost cache is not taken for a longer prompt', () => {
+    const [{ data }] = sessions(() => ({ cache: 0 }));
+    expect(data.factors[0].factor).toBe('cache');
+    expect(data.signals.map(({ detector }) => detector)).not.toContain('shift/input');
+  });
+});
+
 describe.each(SEEDS)('seed %i', (seed) => {
   test('a dear canary is put down to its version, and stands for as long as it runs', () => {
     const change = during(240, 420, ({ input }, random) =>

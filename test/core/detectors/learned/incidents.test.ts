@@ -46,12 +46,10 @@ test.each([
 ])('%s is one anomaly, with its factor and cause', (_, change, factor, cause) => {
   const { events, opened } = withIncident(change);
   expect(opened).toHaveLength(1);
-  const alarm = events.find(({ data }) => data.severity !== 'info');
-  const { data } = alarm;
-  // This customer's tasks happen to bunch, so its anomaly first passes for a batch.
-  if (cause !== 'globex') expect(alarm).toBe(opened[0]);
+  const { data } = opened[0];
+  expect(data.severity).not.toBe('info');
   expect(minuteOf(opened[0])).toBeGreaterThan(180);
-  expect(minuteOf(alarm)).toBeLessThan(190);
+  expect(minuteOf(opened[0])).toBeLessThan(190);
   expect([data.factors[0].factor, data.causes[0]?.value]).toEqual([factor, cause]);
   expect(data.excess_usd).toBeGreaterThan(0);
   expect(data.exemplars).not.toEqual([]);

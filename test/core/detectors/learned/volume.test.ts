@@ -45,6 +45,23 @@ describe('a flood', () => {
     ]);
   });
 
+  test('of a tiny customer is seen while the others still send most tasks', () => {
+    const tiny = (_, __, random) => (random() < 0.01 ? { customer: 'tiny', input: 6000 } : {});
+    const { opened } = watch([
+      ...usual(START + 60, { perMinute: (minute) => (minute < START - 180 ? 0.7 : 4), change: tiny }),
+      ...extra(3, 60, { customer: 'tiny', input: 6000 }),
+    ]);
+    expect(opened.map(({ data }) => [data.factors[0].factor, data.causes[0].value])).toEqual([
+      ['volume', 'tiny'],
+    ]);
+  });
+
+  test('is seen at night on an agent that is busy by day', () => {
+    const perMinute = (minute) => (minute % DAY < 480 ? 0.3 : 1.8);
+    const flood = lines({ seed: 2, from: START, to: START + 60, perMinute: 24 * 0.3 });
+    expect(loud(watch([...usual(START + 60, { perMinute }), ...flood]))[0]).toContain('driven by volume');
+  });
+
   test('is seen in traffic that swings from hour to hour', () => {
     const perMinute = (minute) => [0.3, 1.2, 0.6, 1.5, 0.4][Math.floor(minute / 60) % 5];
     const rig = watch([...usual(START + 20, { perMinute }), ...extra(25, 20)]);
@@ -91,6 +108,12 @@ describe('no flood is', () => {
   test('a fourfold rush on a day that is already three times as busy', () => {
     const perMinute = (minute) => (minute < START - 90 ? 0.7 : minute < START ? 2.1 : 8.4);
     expect(watch(usual(START + 60, { perMinute })).summaries).toEqual([]);
+  });
+
+  test('one customer that takes over the traffic of the others', () => {
+    const change = (_, minute, random) =>
+      random() < (minute < START ? 0.05 : 0.8) ? { customer: 'hooli', input: 6000 } : {};
+    expect(watch(usual(START + 120, { perMinute: 1.5, change })).summaries).toEqual([]);
   });
 
   test('a larger run of a customer that comes at this hour', () => {
