@@ -55,7 +55,7 @@ export const TUNING = {
    * Windows overlap more as the threshold falls, so the alarms of healthy simulated fleets grow more slowly than
    * Bonferroni's bound. The setting is raised to this power, around the value at which that bound was fitted.
    */
-  calibration: { at: 0.1, power: 1.2 },
+  calibration: { at: 0.1, power: 1.12 },
   /** The window that begins with a release is one test and not one of thousands, so it needs only this part of the square. */
   changeMarkerShare: 0.68,
   /** With fewer learned tasks, a version, model or sub-agent that the baseline lacks is no change marker. */
