@@ -74,7 +74,7 @@ function bucketsDue({ clock, incident, pending }: Series, buckets: Bucket[]): Bu
 
 /**
  * Long tasks end late, so the tasks that end after a rise in traffic are short, and those after a fall are long.
- * By Little's law, the log lengths of a window are then off by their variance times the change in running tasks.
+ * By Little's law, the sum of a window's log lengths is then off by their variance times the change in running tasks.
  */
 function lengthBiasOf(
   { baseline: { summary }, noises }: Model,
@@ -86,7 +86,7 @@ function lengthBiasOf(
   const tasks = tasksIn(since(buckets, from));
   const fall =
     per(tasksIn(before), from - (before[0]?.start ?? from)) - tasks / Math.max(duration, clock - from);
-  return ((noises[CALLS] as Noise).variance * duration * fall) / tasks || 0;
+  return (noises[CALLS] as Noise).variance * duration * fall || 0;
 }
 
 /** Some responses can move while nothing has changed in what they stand for. */
@@ -100,8 +100,9 @@ function isConfirmed(model: Model, series: Series, shift: Shift): boolean {
   if (index === INPUT)
     return predictedInput(model.baseline, (which) => (which === CACHE ? other(which).shift : 0)) > -size / 3;
   if (model.responses[index]?.size !== 'whole' || group?.isNew) return true;
-  const bias = direction * lengthBiasOf(model, series, from);
-  return bias <= TUNING.maxLengthBias * Math.max(0, index === TAIL ? other(COST).shift : size);
+  // The few tasks that end late may all be one customer's.
+  const { tasks, shift: mean } = other(index === TAIL ? COST : index);
+  return direction * lengthBiasOf(model, series, from) <= TUNING.maxLengthBias * Math.max(0, tasks * mean);
 }
 
 function findShift(
