@@ -6,7 +6,7 @@ import { MADE_UP } from '../../../../bench/detection/shapes.ts';
 import { createWorld } from '../../../../bench/detection/world.ts';
 import { parseConfig } from '../../../../src/config/load.ts';
 
-const KNOBS = [10, 50];
+const KNOBS = [30, 60];
 const [AGENTS, DAYS] = [['router', 'releases', 'coding'], 4];
 
 test('healthy agents raise about as many alarms as it allows', () => {
