@@ -3,7 +3,7 @@ import { runInNewContext } from 'node:vm';
 import { getEnvironmentData, setEnvironmentData } from 'node:worker_threads';
 
 /** By how many percent a heap may grow before it is collected. Left alone, V8 allows 300. */
-const GROWTH = { usual: 120, large: 80, tight: 30 };
+const GROWTH = { usual: 120, large: 80, tight: 30, nearBound: 15 };
 const MIB = 2 ** 20;
 /** The bundled commands have their own copy of this module, so a variable would not reach the timer. */
 const IN_CLUSTER = 'burnline.in-cluster';
@@ -28,6 +28,7 @@ function collect(): void {
 function growthAt(residentMib: number): number {
   if (getEnvironmentData(IN_CLUSTER)) return residentMib < 1024 ? GROWTH.usual : GROWTH.tight;
   if (residentMib < 320) return GROWTH.usual;
+  if (residentMib > 475 && residentMib <= 512) return GROWTH.nearBound;
   return residentMib > 512 && residentMib < 768 ? GROWTH.large : GROWTH.tight;
 }
 
@@ -40,7 +41,7 @@ function limitHeapGrowth(): void {
     // What a huge request leaves in this thread's heap would stay there, while the engine needs the room for its spans.
     const used = oldGenerationSize();
     collected = Math.min(collected, used);
-    if (wanted !== GROWTH.tight || used < Math.max(LEFT_OVER, 2 * collected)) return;
+    if (wanted > GROWTH.tight || used < Math.max(LEFT_OVER, 2 * collected)) return;
     collect();
     collected = oldGenerationSize();
   };
