@@ -43,12 +43,19 @@ const BY_FIELD: Partial<Record<string, Form>> = {
 /** It gives the same bytes if it changes nothing. */
 export type EraseRow = (table: string, bytes: Uint8Array) => Uint8Array;
 
+function rewrite(eraser: Eraser, bytes: Uint8Array, form: Form | undefined): Uint8Array {
+  const before = form?.unpack(bytes);
+  const after = eraser.erase(before);
+  return form && after !== before ? form.pack(after as never) : bytes;
+}
+
+/** An eraser that also reaches the packed steps inside a value. */
+export function stepsEraser(order: Forget): Eraser {
+  const eraser: Eraser = new Eraser(order, (bytes, field) => rewrite(eraser, bytes, BY_FIELD[field]));
+  return eraser;
+}
+
 export function rowEraser(order: Forget): EraseRow {
-  const rewrite = (bytes: Uint8Array, form: Form | undefined): Uint8Array => {
-    const before = form?.unpack(bytes);
-    const after = eraser.erase(before);
-    return form && after !== before ? form.pack(after as never) : bytes;
-  };
-  const eraser: Eraser = new Eraser(order, (bytes, field) => rewrite(bytes, BY_FIELD[field]));
-  return (table, bytes) => rewrite(bytes, BY_TABLE[table] ?? { unpack: decode, pack: encode });
+  const eraser = stepsEraser(order);
+  return (table, bytes) => rewrite(eraser, bytes, BY_TABLE[table] ?? { unpack: decode, pack: encode });
 }

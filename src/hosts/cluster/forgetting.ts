@@ -4,13 +4,15 @@ import type { Database } from 'better-sqlite3';
 import { coreSettingsOf } from '../../config/schema.ts';
 import type { Sink } from '../../core/engine/stage.ts';
 import type { Forget } from '../../core/records/forgetting.ts';
+import { stepsEraser } from '../../core/tasks/forgetting.ts';
 import { createTopology, STAGES, type StageName } from '../../core/topology.ts';
 import type { DiskStore } from '../../storage/store/cached-table.ts';
 import { Meta } from '../../storage/store/meta.ts';
 import { wallClock } from '../../support/wall-clock.ts';
 import { eraseState } from '../forgetting.ts';
 import type { AnyRecord } from './forward.ts';
-import type { SharedContext } from './job.ts';
+import type { HeldEnvelopes } from './held-envelopes.ts';
+import type { JobContext } from './job.ts';
 import type { ClusterConfig } from './plan.ts';
 import { shardsOf } from './topics.ts';
 
@@ -21,9 +23,10 @@ export const isForget = (record: AnyRecord): record is Forget => record.kind ===
 
 /** Call it after a step that has reached `time`. It changes `sink`, and says whether it has erased anything. */
 export function forgetInShard(
-  shared: SharedContext,
+  { shared, log }: Pick<JobContext, 'shared' | 'log'>,
   stage: StageName,
   store: DiskStore,
+  held: HeldEnvelopes,
   sink: Sink<AnyRecord>,
   time: number,
 ): boolean {
@@ -41,7 +44,11 @@ export function forgetInShard(
       continue;
     }
     store.table(ARRIVALS).delete(forget.id);
-    eraseState(store, stage, forget);
+    const remaining = eraseState(store, stage, forget);
+    if (remaining.length > 0)
+      log.warn({ remaining }, 'The text of a forgotten value is still in some rows of this shard.');
+    // Steps that came before the forget may still wait, if their source's clock is ahead.
+    if (!previous) held.erase(stepsEraser(forget));
     // New operators have no caches from which to write the value back.
     shared.topology = createTopology(coreSettingsOf(shared.config));
     sink.published.push(forget);

@@ -1,8 +1,15 @@
 import type { Database, Statement } from 'better-sqlite3';
 import TinyQueue from 'tinyqueue';
 import type { Envelope } from '../../core/engine/stage.ts';
+import type { Eraser } from '../../core/records/forgetting.ts';
+import { CALLS } from '../../core/tasks/call-log.ts';
+import { SUMMARIES } from '../../core/tasks/summary-state.ts';
+import { TRACES } from '../../core/tasks/trace-log.ts';
 import { migrateEnvelopes } from '../../storage/migrations/index.ts';
 import { unpackEnvelopes } from './envelopes.ts';
+
+/** A request that names a forgotten value, such as a reservation, must keep its meaning. */
+const OF_SPEND = new Set<string>([TRACES, CALLS, SUMMARIES]);
 
 interface Entry {
   offset: number;
@@ -19,11 +26,13 @@ interface Entry {
 export class HeldEnvelopes {
   readonly #queue = new TinyQueue<Entry>([], (a, b) => a.at - b.at);
   readonly #insert: Statement<[number, Uint8Array]>;
+  readonly #read: Statement<[number], Buffer>;
   readonly #remove: Statement<[number], Buffer>;
 
   constructor(scratch: Database) {
     scratch.exec('create table held (offset integer primary key, envelopes blob not null)');
     this.#insert = scratch.prepare('insert into held values (?, ?)');
+    this.#read = scratch.prepare<[number], Buffer>('select envelopes from held where offset = ?').pluck();
     this.#remove = scratch
       .prepare<[number], Buffer>('delete from held where offset = ? returning envelopes')
       .pluck();
@@ -62,6 +71,15 @@ export class HeldEnvelopes {
       if (next) this.#queue.push({ ...entry, at: next.at });
     }
     return envelopes;
+  }
+
+  /** Erases a value from the spend that still waits. Batches that hold it then wait in memory. */
+  erase(eraser: Eraser): void {
+    for (const entry of this.#queue.data) {
+      if (!entry.rest && !eraser.occursIn(this.#read.get(entry.offset) as Buffer)) continue;
+      const rest = entry.rest ?? this.#load(entry).reverse();
+      entry.rest = rest.map((one) => (OF_SPEND.has(one.operator) ? eraser.erase(one) : one));
+    }
   }
 
   #load({ offset, format }: Entry): Envelope[] {

@@ -171,7 +171,7 @@ class StageJob implements Job {
     }
 
     const sink = this.#advance();
-    if (forgetInShard(this.#context.shared, this.#spec.stage, this.#store, sink, this.#time))
+    if (forgetInShard(this.#context, this.#spec.stage, this.#store, this.#held, sink, this.#time))
       this.#changelog.compact();
     if (sink.published.some(({ kind }) => kind === 'answer'))
       this.#awaitedUntil = performance.now() + AWAITED_FOR;
