@@ -28,8 +28,9 @@ function collect(): void {
 function growthAt(residentMib: number): number {
   if (getEnvironmentData(IN_CLUSTER)) return residentMib < 1024 ? GROWTH.usual : GROWTH.tight;
   if (residentMib < 320) return GROWTH.usual;
-  if (residentMib > 475 && residentMib <= 512) return GROWTH.nearBound;
-  return residentMib > 512 && residentMib < 768 ? GROWTH.large : GROWTH.tight;
+  if (residentMib <= 475) return GROWTH.tight;
+  if (residentMib <= 512) return GROWTH.nearBound;
+  return residentMib < 768 ? GROWTH.large : GROWTH.tight;
 }
 
 function limitHeapGrowth(): void {
