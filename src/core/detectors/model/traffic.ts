@@ -6,6 +6,7 @@ import { per } from '../../rollup/sums.ts';
 import type { LocalClock } from '../model/calendar.ts';
 import type { Sample } from '../model/sample.ts';
 import { clamp } from '../model/stats.ts';
+import { medianOf, sorted } from '../types/statistics.ts';
 import { TUNING } from './constants.ts';
 
 /** A signal that has been sent and not cleared. */
@@ -102,11 +103,6 @@ export function emptyTraffic(): Traffic {
 
 export const cellOf = (hour: number, column: number): number => WIDTH * (hour % RING) + column;
 
-function medianOf(values: readonly number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  return ((sorted[(sorted.length - 1) >> 1] ?? 0) + (sorted[sorted.length >> 1] ?? 0)) / 2;
-}
-
 /** A column at the same hour on each earlier day that the ring holds, the latest first, with that day's hour. */
 export function earlierDays(
   { hours, firstHour, hour: latest }: Traffic,
@@ -168,10 +164,10 @@ function usualOf(traffic: Traffic): UsualTraffic {
   }
   const around = (which: number): number[][] =>
     [-1, 0, 1].map((step) => earlierDays(traffic, hour + step, which).map(([value]) => value));
-  const [earlier = 0, median = 0, later = 0] = around(COLUMNS.tasks).map(medianOf);
+  const [earlier = 0, median = 0, later = 0] = around(COLUMNS.tasks).map((days) => medianOf(sorted(days)));
   // What came yesterday, a week ago or twice may be a schedule, or may have been a flood, so it counts half.
   const peaks = around(COLUMNS.peak).flatMap((days) => [
-    medianOf(days),
+    medianOf(sorted(days)),
     Math.max(days[0] ?? 0, days[6] ?? 0, days.toSorted((a, b) => b - a)[1] ?? 0) / 2,
   ]);
   return {
