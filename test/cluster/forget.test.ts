@@ -37,4 +37,12 @@ test("a value that one instance is asked to forget leaves every instance's folde
     expect((await instance.get(`/v1/verdict?customer=${GONE}`)).action).toBe('none');
     expect(instance.log).not.toContain(GONE);
   }
+
+  // The same text as an agent's name stays, and the answer names the shards that hold it.
+  await first.send(otlpProtobuf(task({ start, agent: 'stays' })));
+  const { remaining } = await (await first.post('/v1/forget', { scope: { customer: 'stays' } })).json();
+  expect(remaining).toContainEqual({
+    place: expect.stringMatching(/^state traces of the shard tasks\.\d$/),
+    rows: 1,
+  });
 });

@@ -5,26 +5,33 @@ import { coreSettingsOf } from '../../config/schema.ts';
 import type { Sink } from '../../core/engine/stage.ts';
 import type { Forget } from '../../core/records/forgetting.ts';
 import { stepsEraser } from '../../core/tasks/forgetting.ts';
-import { createTopology, STAGES, type StageName } from '../../core/topology.ts';
+import { createTopology, STAGES } from '../../core/topology.ts';
 import type { DiskStore } from '../../storage/store/cached-table.ts';
 import { Meta } from '../../storage/store/meta.ts';
 import { wallClock } from '../../support/wall-clock.ts';
-import { eraseState } from '../forgetting.ts';
+import { eraseState, type Remaining } from '../forgetting.ts';
 import type { AnyRecord } from './forward.ts';
 import type { HeldEnvelopes } from './held-envelopes.ts';
 import type { JobContext } from './job.ts';
-import type { ClusterConfig } from './plan.ts';
+import type { ClusterConfig, StageSpec } from './plan.ts';
 import { shardsOf } from './topics.ts';
 
 /** The table that counts, by a forget's id, how many copies have arrived. */
 const ARRIVALS = 'forgets';
+/** The row of that table that a shard has once it has erased anything. */
+const HAS_ERASED = 'erased';
 
-export const isForget = (record: AnyRecord): record is Forget => record.kind === 'forget';
+/** A shard tells the views where the text is left in its own state. */
+type ShardForget = Forget & { remaining?: Remaining };
+
+export const isForget = (record: AnyRecord): record is ShardForget => record.kind === 'forget';
+
+export const hasErased = (store: DiskStore): boolean => store.table(ARRIVALS).get(HAS_ERASED) !== undefined;
 
 /** Call it after a step that has reached `time`. It changes `sink`, and says whether it has erased anything. */
 export function forgetInShard(
-  { shared, log }: Pick<JobContext, 'shared' | 'log'>,
-  stage: StageName,
+  { shared }: Pick<JobContext, 'shared'>,
+  { name, stage }: Pick<StageSpec, 'name' | 'stage'>,
   store: DiskStore,
   held: HeldEnvelopes,
   sink: Sink<AnyRecord>,
@@ -36,7 +43,7 @@ export function forgetInShard(
   sink.emitted = sink.emitted.filter(({ record }) => !isForget(record));
   const previous = STAGES[STAGES.indexOf(stage) - 1];
   const senders = previous ? shardsOf(shared.config.service.cluster, previous) : 1;
-  let hasErased = false;
+  let isErased = false;
   for (const forget of forgetRecords) {
     const count = (store.table<number>(ARRIVALS).get(forget.id) ?? 0) + 1;
     if (count < senders) {
@@ -44,34 +51,41 @@ export function forgetInShard(
       continue;
     }
     store.table(ARRIVALS).delete(forget.id);
-    const remaining = eraseState(store, stage, forget);
-    if (remaining.length > 0)
-      log.warn({ remaining }, 'The text of a forgotten value is still in some rows of this shard.');
+    store.table<number>(ARRIVALS).put(HAS_ERASED, 1);
+    const remaining = eraseState(store, stage, forget).map(({ place, rows }) => ({
+      place: `${place} of the shard ${name}`,
+      rows,
+    }));
     // Steps that came before the forget may still wait, if their source's clock is ahead.
     if (!previous) held.erase(stepsEraser(forget));
     // New operators have no caches from which to write the value back.
     shared.topology = createTopology(coreSettingsOf(shared.config));
-    sink.published.push(forget);
+    sink.published.push({ ...forget, remaining } as Forget);
     sink.emitted.push({ at: time, from: '', record: forget });
-    hasErased = true;
+    isErased = true;
   }
-  return hasErased;
+  return isErased;
 }
 
-/** Notes that a view has read a forget, and says whether that was the last. The last stage writes it to both topics. */
-export function isLastForView(
+/**
+ * Notes that a view has read one shard's copy of a forget. At the last, it gives what all shards have left. The last
+ * stage writes its copy to both topics.
+ */
+export function noteForgetInView(
   database: Database,
-  { id, issuedAt }: Forget,
+  { id, issuedAt, remaining: own = [] }: ShardForget,
   { service }: ClusterConfig,
-): boolean {
-  const meta = new Meta<{ forgets: Map<string, number> }>(database);
-  const arrivals = meta.get(ARRIVALS) ?? new Map<string, number>();
-  const count = (arrivals.get(id) ?? 0) + 1;
+): Remaining | undefined {
+  const meta = new Meta<{ forgets: Map<string, { count: number; remaining: Remaining }> }>(database);
+  const arrivals = meta.get(ARRIVALS) ?? new Map<string, never>();
+  const earlier = arrivals.get(id) ?? { count: 0, remaining: [] };
+  const count = earlier.count + 1;
+  const remaining = [...new Map([...earlier.remaining, ...own].map((one) => [one.place, one])).values()];
   // A view that is filled again finds an old one only among the events, which are kept for longer.
   const isOld = wallClock.now() - issuedAt > service.cluster.retention;
   const isLast = isOld || count === STAGES.reduce((sum, stage) => sum + shardsOf(service.cluster, stage), 1);
   if (isLast) arrivals.delete(id);
-  else arrivals.set(id, count);
+  else arrivals.set(id, { count, remaining });
   meta.set(ARRIVALS, arrivals);
-  return isLast;
+  return isLast ? remaining : undefined;
 }

@@ -21,7 +21,7 @@ import { wallClock } from '../../support/wall-clock.ts';
 import { BatchReader, outputContents, type StageContents, toBatch } from './batches.ts';
 import { ChangelogStore, openScratch } from './changelog-store.ts';
 import { restore } from './changelog.ts';
-import { forgetInShard, isForget } from './forgetting.ts';
+import { forgetInShard, hasErased, isForget } from './forgetting.ts';
 import { type AnyRecord, deliver, forward, stageOf } from './forward.ts';
 import { HeldEnvelopes } from './held-envelopes.ts';
 import type { Job, JobContext, JobStep } from './job.ts';
@@ -115,6 +115,8 @@ class StageJob implements Job {
   readonly #watermark: Watermark;
   readonly #purge: (offset: number) => void;
   #time: number;
+  /** A restore reads old rows before the ones that replace them, so a forgotten value may be in free pages again. */
+  #isCompactionDue: boolean;
   #asOf = 0;
   #markedAt = -Infinity;
   #awaitedUntil = 0;
@@ -144,6 +146,7 @@ class StageJob implements Job {
     this.#watermark = new Watermark(() => shards ?? shared.sources, start.senders);
     this.#purge = purger(context, spec.input);
     this.#time = start.time;
+    this.#isCompactionDue = hasErased(store);
   }
 
   get backlog(): number {
@@ -171,8 +174,9 @@ class StageJob implements Job {
     }
 
     const sink = this.#advance();
-    if (forgetInShard(this.#context, this.#spec.stage, this.#store, this.#held, sink, this.#time))
-      this.#changelog.compact();
+    const isErased = forgetInShard(this.#context, this.#spec, this.#store, this.#held, sink, this.#time);
+    if (isErased || this.#isCompactionDue) this.#changelog.compact();
+    this.#isCompactionDue = false;
     if (sink.published.some(({ kind }) => kind === 'answer'))
       this.#awaitedUntil = performance.now() + AWAITED_FOR;
     if (!this.#isBehind) this.#asOf = this.#watermark.asOf;

@@ -10,7 +10,7 @@ import type { Unsaved } from '../local/commit-schedule.ts';
 import type { Checkpoint } from '../local/engine.ts';
 import { type Committed, OutputStore } from '../output-store.ts';
 import type { Cursor, Outputs } from './batches.ts';
-import { isForget, isLastForView } from './forgetting.ts';
+import { isForget, noteForgetInView } from './forgetting.ts';
 import type { ClusterConfig } from './plan.ts';
 
 export interface ViewCommit extends Committed {
@@ -95,7 +95,7 @@ export class ViewStore {
       if (output.kind === 'ledger') this.#unsavedSpans += output.totals.spans;
       // A person waits for the result of a command, and an agent for that of a reservation.
       else if (output.kind === 'applied' || output.kind === 'answer') this.outputs.isUrgent = true;
-      else if (isForget(output) && isLastForView(this.#database, output, this.#config)) this.#forget(output);
+      else if (isForget(output)) this.#forget(output);
     }
   }
 
@@ -135,11 +135,10 @@ export class ViewStore {
   }
 
   #forget(request: Forget): void {
+    const inShards = noteForgetInView(this.#database, request, this.#config);
+    if (!inShards) return;
     this.outputs.flush(this.#streamTime);
-    this.#forgotten.set(
-      request.id,
-      eraseDatabase(this.#database, request, () => {}),
-    );
+    this.#forgotten.set(request.id, [...inShards, ...eraseDatabase(this.#database, request, () => {})]);
     this.outputs.configure(this.#config);
     this.outputs.notices.add(request);
     this.#isCompactionDue = this.outputs.isUrgent = true;
