@@ -20,6 +20,8 @@ export interface Alarm {
   time: number;
   /** An agent, or else the service or the customer that it is about. */
   owner: string | undefined;
+  /** For an alarm about one task: when that began. */
+  taskStart?: number | undefined;
   /** Its opening and its updates, where they are at `warning` or above. */
   events: Statement[];
   acceptedAt?: number;
@@ -64,8 +66,10 @@ export function alarmsOf(events: readonly AnomalyEvent[]): Alarm[] {
     let alarm = alarms.get(subject);
     if (alarm && data.reason === 'accepted') alarm.acceptedAt = time;
     if (data.severity === 'info' || type === 'burnline.anomaly.resolved') continue;
-    const { agent, service, customer } = data.scope;
-    if (!alarm) alarms.set(subject, (alarm = { time, owner: agent ?? service ?? customer, events: [] }));
+    const { agent, service, customer, task_id, trace_id } = data.scope;
+    const taskStart = (task_id ?? trace_id) ? Date.parse(data.started_at) : undefined;
+    if (!alarm)
+      alarms.set(subject, (alarm = { time, owner: agent ?? service ?? customer, taskStart, events: [] }));
     alarm.events.push({
       time,
       factor: data.factors[0]?.factor,
@@ -80,6 +84,9 @@ const isOwner = (owner: string | undefined, { agent, adds }: Pick<Incident, 'age
   owner === agent.name || owner === agent.service || (!!adds?.customer && owner === adds.customer.name);
 const isDuring = (time: number, { start, end }: Pick<Incident, 'start' | 'end'>): boolean =>
   time >= start && time <= end + GRACE;
+/** A task keeps the fault that it began with, and may run for hours after the incident. */
+const isOfItsTask = ({ taskStart = NaN }: Alarm, { apply, start, end }: Incident): boolean =>
+  apply !== undefined && taskStart >= start && taskStart < end;
 const hasFactor = ({ factor }: Statement, incident: Incident): boolean =>
   factor !== undefined && (factor === incident.factor || factor === incident.otherFactor);
 const names = (event: Statement, incident: Incident): boolean =>
@@ -104,7 +111,9 @@ export function mark(world: World, alarms: readonly Alarm[], excess: Excess): Ca
   const { seed, incidents, harmless, fleet, days } = world;
   const incidentOf = new Map(
     alarms.map((alarm) => {
-      const fitting = incidents.filter((one) => isOwner(alarm.owner, one) && isDuring(alarm.time, one));
+      const fitting = incidents.filter(
+        (one) => isOwner(alarm.owner, one) && (isDuring(alarm.time, one) || isOfItsTask(alarm, one)),
+      );
       return [alarm, fitting.findLast((one) => alarm.events[0] && names(alarm.events[0], one)) ?? fitting[0]];
     }),
   );
@@ -118,8 +127,9 @@ export function mark(world: World, alarms: readonly Alarm[], excess: Excess): Ca
       .filter((alarm) => !own.includes(alarm) && together.some((one) => one === incidentOf.get(alarm)))
       .flatMap(({ events }) => events)
       .find((event) => isDuring(event.time, incident) && names(event, incident));
-    const foundAt = Math.min(own[0]?.time ?? Infinity, mention?.time ?? Infinity);
-    const first = mention?.time === foundAt ? mention : own[0]?.events[0];
+    const timely = own.find(({ time }) => isDuring(time, incident));
+    const foundAt = Math.min(timely?.time ?? Infinity, mention?.time ?? Infinity);
+    const first = mention?.time === foundAt ? mention : timely?.events[0];
     const isFirstCause = (cause: string | undefined): boolean => first?.causes[0] === cause;
     const excessUsd = excess.until(incident, Infinity);
     return {

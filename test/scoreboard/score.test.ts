@@ -36,6 +36,16 @@ test('a storm that joins an open fault is found only by an event that names it',
   expect(delayWith(said(storm, 3, 'calls', storm.cause))).toBe(3);
 });
 
+test('an alarm about a task that began in a storm belongs to it, and finds it only in time', () => {
+  const storm = incident('retry storm');
+  const late = alarm(storm, said(storm, (storm.end - storm.start) / 60_000 + 90, 'calls', storm.cause));
+  const [during, after] = [storm.end - 1, storm.end + 1].map((taskStart) =>
+    mark(world, [{ ...late, taskStart }], new Excess()),
+  );
+  expect([during.falseAlarms.length, after.falseAlarms.length]).toEqual([0, 1]);
+  expect(outcome(during, storm.kind).delay).toBeUndefined();
+});
+
 test('an alarm before its incident is false, and pairing shows what was lost', () => {
   const flood = incident('flood');
   const [late, early] = [1, -1].map((minutes) =>

@@ -33,6 +33,13 @@ test('finds the harder kinds too, with few anomalies and the right cause', () =>
   expect(figures.wronglyAccepted).toBe(0);
 });
 
+test('no rise in cost is put down to a fall in calls or tokens', () => {
+  const summaries = card.outcomes.flatMap(({ events }) => events.map(({ summary }) => summary));
+  expect(summaries.length).toBeGreaterThan(30);
+  for (const summary of summaries)
+    expect(summary).not.toMatch(/ rose .*(driven by|on top of) [a-z ]+ per (task|call) falling/);
+});
+
 test('stays quiet through harmless events', () => {
   expect(card.falseAlarms, why).toEqual([]);
 });

@@ -8,7 +8,7 @@ import { levelOf, meanIn, MIN_LEVEL_TASKS, type Model, predictedInput } from './
 import { TUNING } from './constants.ts';
 import type { Customer } from './customers.ts';
 import { addResidual, type Noise } from './noise.ts';
-import { CALLS, COST, COVARIATES, FAILURE, INPUT, OUTAGE, type Response, TAIL } from './responses.ts';
+import { CALLS, COST, COVARIATES, FAILURE, INPUT, OUTAGE, OUTPUT, type Response, TAIL } from './responses.ts';
 import type { Sample } from './sample.ts';
 import { bandAt, type SeasonalBand, SLOT_LENGTH } from './seasons.ts';
 import {
@@ -110,7 +110,10 @@ export function addSample(
     if (index === INPUT) value -= predictedInput(baseline, (covariate) => at(values, covariate) || 0);
     const response = responses[index] as Response;
     const level = levelOf(model, own, index);
-    const sd = Math.sqrt(level.variance + level.levelVariance);
+    // Output varies from call to call, so its mean over fewer calls than usual has less weight.
+    const weight =
+      index === OUTPUT ? Math.min(1, Math.exp(at(values, CALLS) - meanIn(baseline.all, CALLS))) : 1;
+    const sd = Math.sqrt(level.variance / weight + level.levelVariance);
     const [expected, high] = [level.mean + at(band.centre, index), level.mean + at(band.high, index)];
     const hasLevel = countIn(baseline.all, index) > 0.5;
     if (index === COST) {
@@ -131,13 +134,13 @@ export function addSample(
       const clip = clamp(TUNING.clip[response.size ?? 'none'] * sd, least, 4);
       value = clamp(value, level.mean + at(band.low, index) - clip, high + clip);
     } else if (response.scale === 'rate' && hasLevel) value = Math.min(value, level.mean + TUNING.rateClip);
-    addValues(stats, index, 1, value);
+    addValues(stats, index, weight, weight * value);
     if (isOutlier) continue;
     if (hasLevel)
       addAt(
         summary.moments,
         MOMENT_COUNT * index + MOMENT.pooled,
-        (value - meanIn(baseline.all, index)) ** 2,
+        weight * (value - meanIn(baseline.all, index)) ** 2,
       );
     if (level.count < MIN_LEVEL_TASKS) continue;
     addResidual(
@@ -145,7 +148,7 @@ export function addSample(
       customer,
       shared,
       [index, response],
-      value - expected,
+      Math.sqrt(weight) * (value - expected),
       { levelVariance: level.levelVariance, share: level.count / countIn(baseline.all, index) },
       noises[index] as Noise,
     );

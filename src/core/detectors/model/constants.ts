@@ -63,8 +63,9 @@ export const TUNING = {
   /**
    * Weights in Bonferroni's correction, which even out the false alarms of healthy simulated fleets. Bennett's
    * bound is loose for the steady factors and tight for the length of a task. Cost mostly repeats its factors.
+   * A few long answers move even a steady output.
    */
-  weights: { cost: 5, length: 2, tail: 1.5, flag: 5, noisy: -2, steady: -5.5 },
+  weights: { cost: 5, length: 2, tail: 1.5, flag: 5, noisy: -2, steady: -5.5, steadyOutput: -4 },
   /** A factor is steady under these limits on its σ. For a noisier one, or one that follows sessions, the bound is tight. */
   steady: { between: 0.1, sd: 0.65 },
   /**
@@ -72,6 +73,8 @@ export const TUNING = {
    * mostly changes the size of what it sends, and batches and waves of traffic disturb its tasks less than all.
    */
   customerWeight: { whole: -2, part: 1, none: 4 },
+  /** A version is tested alone only while it runs beside another, so such tests are few. */
+  versionWeight: -4,
   /** Parts of that square, halved each day. Tails take days to learn, and contexts grow during the first hours. */
   warmUpPenalty: { tail: 0.6, tokens: 0.55 },
 
@@ -97,6 +100,8 @@ export const TUNING = {
   minFall: 5 * MINUTE,
   /** A change in traffic may account for at most this part of a change in the length of the tasks that end. */
   maxLengthBias: 0.25,
+  /** From this correlation of input on, tasks come in sessions, and one customer's uncached input must grow by this much. */
+  longSession: { correlation: 0.2, minFreshGrowth: 1.2 },
   /** The score that all failures need before cheap ones are reported as an outage. */
   minFailureScore: 3.5,
   /** A signal waits this long for other customers' tasks, so that its first event names the right ones. */
@@ -156,13 +161,16 @@ export const TUNING = {
     chanceTasks: 5,
     /** Spend must rise this many times. A flood's tasks may be cheaper than usual, as new sessions are. */
     minSpend: 2.5,
-    /** One customer must pass this part of `factor` with its usual share, and add this part of the reference. */
-    customer: { factorShare: 0.55, spareHours: 0.125, added: 0.5 },
+    /**
+     * One customer must pass this part of `factor` with its usual share, and add this part of the reference. A few
+     * sessions can give it much of the traffic, so it must also add a part of the others', by the correlation of input.
+     */
+    customer: { factorShare: 0.55, spareHours: 0.125, added: 0.5, ofSessions: 1.5 },
     /** In a shift of the mix the other customers give way. In a flood they keep this part of their traffic. */
     othersKept: 0.5,
   },
-  /** A silence must lack this many expected tasks. A Poisson process does that once in 500 million times. */
-  missedTasks: 20,
+  /** A silence must lack this many expected tasks. A dip to a fifth of the traffic does that once in 150 times. */
+  missedTasks: 25,
   /** Where the same hour differs from day to day, it must lack more in that ratio, up to this. */
   maxDailyRatio: 2.5,
 };

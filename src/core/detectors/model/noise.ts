@@ -71,6 +71,9 @@ function serialOf(summary: Summary, index: number): number {
   );
 }
 
+const varianceOf = (summary: Summary, index: number): number =>
+  per(momentOf(summary, index, MOMENT.second), momentOf(summary, index, MOMENT.count));
+
 export function noiseOf(
   { summary, customers, from, to, betweenLimits }: Baseline,
   index: number,
@@ -96,14 +99,11 @@ export function noiseOf(
   const correction = second / Math.sqrt(80 * pairs + 20_000) - TUNING.nearInFar * serial;
   const betweenOf = (covariance: number): number =>
     Math.min(least + clamp(covariance + correction, 0, most), at(betweenLimits, index) || Infinity);
-  // The short running mean holds about half of the covariance of two neighbours.
-  const own = (2 * serial) / second;
   // Tasks in the tail, and cheap ones, come in runs as costs do. They are too rare to show it themselves.
-  const ofCost = per(
-    2 * serialOf(summary, COST) * momentOf(summary, COST, MOMENT.count),
-    momentOf(summary, COST, MOMENT.second),
-  );
-  const correlation = Math.min(1, Math.max(own, index === TAIL || index === OUTAGE ? ofCost : 0));
+  const ofCost =
+    index === TAIL || index === OUTAGE ? per(serialOf(summary, COST), varianceOf(summary, COST)) : 0;
+  // The short running mean holds about half of the covariance of two neighbours.
+  const correlation = Math.min(1, 2 * Math.max(serial / second, ofCost));
   const inflation = correlation * TUNING.sessionTasks;
   const minJump = scale === 'rate' || scale === 'tail' ? TUNING.minRateJump : 0;
   return {

@@ -23,7 +23,7 @@ export interface Response {
 }
 
 /** Positions in `RESPONSES`, and so in stored baselines. `OWN` is the one that a user's rule may add. */
-export const [COST, CALLS, INPUT, CACHE, PRICE, FAN_OUT, TAIL] = [0, 1, 2, 4, 5, 6, 7];
+export const [COST, CALLS, INPUT, OUTPUT, CACHE, PRICE, FAN_OUT, TAIL] = [0, 1, 2, 3, 4, 5, 6, 7];
 export const [FAILURE, OUTAGE, TOOL_ERRORS, MODEL_ERRORS, OWN, RESPONSE_COUNT] = [8, 9, 10, 11, 13, 14];
 
 /** A long task has a long context, and so has a late turn of a session, which finds most of it in the cache. */

@@ -5,19 +5,10 @@ import { type Model, predictedInput } from '../model/baseline.ts';
 import { type Bucket, since, tasksIn } from '../model/bucket.ts';
 import { TUNING } from '../model/constants.ts';
 import type { Noise } from '../model/noise.ts';
-import {
-  CACHE,
-  CALLS,
-  COST,
-  FAILURE,
-  INPUT,
-  isInverse,
-  OUTAGE,
-  type Response,
-  TAIL,
-} from '../model/responses.ts';
+import { CALLS, COST, FAILURE, INPUT, isInverse, OUTAGE, type Response, TAIL } from '../model/responses.ts';
 import { type Direction, type Evidence, evidenceOf } from '../model/score.ts';
 import { countIn } from '../model/stats.ts';
+import { compare, type Side } from './compare.ts';
 import { isWorthScanning, type Limits, scan } from './scan.ts';
 import type { Evaluation, Series, Shift } from './state.ts';
 import { weightOf } from './threshold.ts';
@@ -89,16 +80,26 @@ function lengthBiasOf(
   return (noises[CALLS] as Noise).variance * duration * fall || 0;
 }
 
+/** The context of one long session grows with each turn, but the part that is new to the cache does not. */
+function isLongSession(model: Model, window: readonly Bucket[], { group, direction }: Shift): boolean {
+  const { correlation, minFreshGrowth } = TUNING.longSession;
+  const hasSessions = (model.noises[INPUT] as Noise).correlation > correlation;
+  if (!hasSessions || group?.dimension !== 'customer' || direction < 0) return false;
+  const freshOf = ({ sums }: Side): number => per(sums.inputTokens - sums.cacheReadTokens, sums.calls);
+  const { before, after } = compare(model, window, group);
+  return freshOf(after) < minFreshGrowth * freshOf(before);
+}
+
 /** Some responses can move while nothing has changed in what they stand for. */
 function isConfirmed(model: Model, series: Series, shift: Shift): boolean {
   const { index, direction, from, size, group } = shift;
-  const other = (which: number): Evidence =>
-    evidenceOf(model, since(series.buckets, from), { ...shift, index: which });
+  const window = since(series.buckets, from);
+  const other = (which: number): Evidence => evidenceOf(model, window, { ...shift, index: which });
   // Cheap failures also grow when failures only get cheaper.
   if (index === OUTAGE) return other(FAILURE).score > TUNING.minFailureScore;
-  // Net input also grows when the cache is lost.
-  if (index === INPUT)
-    return predictedInput(model.baseline, (which) => (which === CACHE ? other(which).shift : 0)) > -size / 3;
+  if (index === INPUT && isLongSession(model, window, shift)) return false;
+  // Net input also grows when the cache is lost, or when tasks are far shorter than its slope was fitted on.
+  if (index === INPUT) return predictedInput(model.baseline, (which) => other(which).shift) > -size / 3;
   if (model.responses[index]?.size !== 'whole' || group?.isNew) return true;
   // The few tasks that end late may all be one customer's.
   const { tasks, shift: mean } = other(index === TAIL ? COST : index);

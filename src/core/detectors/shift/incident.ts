@@ -2,7 +2,7 @@
 import { HOUR, MINUTE } from '../../records/time.ts';
 import { per } from '../../rollup/sums.ts';
 import { type Model, restart, trainSeason } from '../model/baseline.ts';
-import { since, tasksIn } from '../model/bucket.ts';
+import { type Bucket, since, tasksIn } from '../model/bucket.ts';
 import { TUNING } from '../model/constants.ts';
 import { COST, INPUT, type Response, TAIL } from '../model/responses.ts';
 import { evidenceOf } from '../model/score.ts';
@@ -124,8 +124,21 @@ function clearRecovered(evaluation: Evaluation, model: Model, incident: Incident
   return false;
 }
 
-function close(evaluation: Evaluation, model: Model, { onset, pattern, routine, isBatch }: Incident): void {
+/** The tasks of a routine or a batch show what their time of day is like. Those of any other incident teach nothing. */
+export function learnIfScheduled(
+  evaluation: Evaluation,
+  model: Model,
+  { routine, isBatch }: Incident,
+  buckets: readonly Bucket[],
+): void {
+  if (!routine && !isBatch) return;
+  for (const bucket of buckets) trainSeason(model, bucket);
+  evaluation.hasTrained = true;
+}
+
+function close(evaluation: Evaluation, model: Model, incident: Incident): void {
   const { series, localOf } = evaluation;
+  const { onset, pattern, routine, isBatch } = incident;
   if (pattern) {
     const seen = {
       ...pattern,
@@ -135,8 +148,7 @@ function close(evaluation: Evaluation, model: Model, { onset, pattern, routine, 
     };
     series.routines = remember(series.routines, seen, routine);
   }
-  if (routine || isBatch) for (const bucket of since(series.buckets, onset)) trainSeason(model, bucket);
-  evaluation.hasTrained ||= routine !== undefined || isBatch;
+  learnIfScheduled(evaluation, model, incident, since(series.buckets, onset));
   series.buckets = series.buckets.filter(({ start }) => start < onset);
   for (const { count } of series.customers.known.values()) count.fill(0);
   series.pending.clear();

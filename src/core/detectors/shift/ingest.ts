@@ -3,15 +3,7 @@ import { compareText } from '../../engine/order.ts';
 import { OTHER } from '../../records/dimensions.ts';
 import { HOUR, MINUTE } from '../../records/time.ts';
 import { excessUsd } from '../../rollup/explain.ts';
-import {
-  fitSlopes,
-  meanIn,
-  type Model,
-  modelOf,
-  seedBaseline,
-  train,
-  trainSeason,
-} from '../model/baseline.ts';
+import { fitSlopes, meanIn, type Model, modelOf, seedBaseline, train } from '../model/baseline.ts';
 import { addSample, type Bucket, compact, isSameSlot, openBucket, tasksIn } from '../model/bucket.ts';
 import { isHistory } from '../model/calendar.ts';
 import { TUNING } from '../model/constants.ts';
@@ -22,7 +14,7 @@ import { at, clamp, TASKS } from '../model/stats.ts';
 import { countTask } from '../model/traffic.ts';
 import { compare } from './compare.ts';
 import { coarseTasks } from './detect.ts';
-import { judge } from './incident.ts';
+import { judge, learnIfScheduled } from './incident.ts';
 import type { Evaluation, Series } from './state.ts';
 
 const SEED_TASKS = 3;
@@ -38,8 +30,7 @@ function learn(evaluation: Evaluation, model: Model, bucket: Bucket): Model {
   const { baseline } = model;
   const { incident } = series;
   if (incident && bucket.end >= incident.onset - ONSET_ERROR) {
-    if (incident.routine || incident.isBatch) trainSeason(model, bucket);
-    evaluation.hasTrained ||= incident.routine !== undefined || incident.isBatch;
+    learnIfScheduled(evaluation, model, incident, [bucket]);
     const { before, after } = compare(model, [bucket], incident.shifts.get(incident.lead)?.group);
     if (bucket.start >= incident.onset) incident.pastExcessUsd += excessUsd(before.sums, after.sums);
     return model;

@@ -84,6 +84,7 @@ export function scan(
   const { index, direction } = test;
   const { between } = model.noises[index] as Noise;
   const plain = limits.threshold ** 2;
+  // A few tasks in the tail are often one customer's by chance.
   const customerWeight = TUNING.customerWeight[(index !== TAIL && model.responses[index]?.size) || 'none'];
   const criticalOf = criticalValues(model, series, index, limits.threshold);
   let [best, margin]: [Shift | undefined, number] = [undefined, 0];
@@ -148,7 +149,8 @@ export function scan(
       const own = scoreOf(model, test, pool);
       // The contrast gets the same discount for heavy tails as the plain score.
       const contrast = (contrastOf(model, index, own, rest) * own.score * own.error) / own.shift;
-      consider(first, { ...own, score: Math.max(own.score, contrast || 0) }, criticalOf(first), group);
+      const score = Math.max(own.score, contrast || 0);
+      consider(first, { ...own, score }, criticalOf(first) + TUNING.versionWeight, group);
     });
   }
   // The bound covers all windows, so only a full scan may lower it.

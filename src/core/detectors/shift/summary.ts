@@ -14,7 +14,7 @@ import { isCheaper, looksMispriced, MATERIAL } from './severity.ts';
 import type { Shift } from './state.ts';
 
 function describe(model: Model, shift: Shift, attribution: Attribution, name: string): string {
-  const { before, after, driver, hasMechanism } = attribution;
+  const { before, after, driver, hasMechanism, factors } = attribution;
   const { metric, factor } = model.responses[shift.index] as Response;
   const change = (index: number, from: number, to: number): string => {
     const subject = METRICS[(model.responses[index] as Response).metric];
@@ -40,7 +40,9 @@ function describe(model: Model, shift: Shift, attribution: Attribution, name: st
     return `${own}${drivenBy(driver)}.`;
   const hasCostFollowed =
     usualCost > 0 && cost > 0 && shift.direction * Math.log(cost / usualCost) > MATERIAL;
-  return hasCostFollowed && shift.index !== OWN
+  // In a few tasks, cost can follow by chance while the factor that would drive it has moved the other way.
+  const hasDriver = hasMechanism || shift.direction * (factors[0]?.usd ?? 0) > 0;
+  return hasCostFollowed && hasDriver && shift.index !== OWN
     ? `${change(COST, usualCost, cost)}${drivenBy(driver)}.`
     : `${own}${mechanism}.`;
 }
@@ -55,7 +57,7 @@ export function summaryOf(
 ): string {
   const { group, factors } = attribution;
   const name = nameOf(group?.dimension === 'customer' ? { ...scope, customer: group.value } : scope);
-  const first = factors.slice(1).find(({ factor }) => factor === earlier?.factor);
+  const first = factors.slice(1).find(({ factor, usd }) => factor === earlier?.factor && usd > 0);
   return [
     describe(model, shift, attribution, name),
     group?.isNew && 'This customer is new, so it is held against the others.',

@@ -4,7 +4,7 @@ import type { Model } from '../model/baseline.ts';
 import type { Bucket } from '../model/bucket.ts';
 import { TUNING } from '../model/constants.ts';
 import type { Noise } from '../model/noise.ts';
-import { COST, OWN, type Response } from '../model/responses.ts';
+import { COST, OUTPUT, OWN, type Response } from '../model/responses.ts';
 import type { Series } from './state.ts';
 
 /** Bonferroni's correction, with the normal tail in closed form. */
@@ -22,7 +22,8 @@ export function weightOf({ responses, noises }: Model, index: number): number {
   if (size === 'whole') return index === COST ? weights.cost : weights.length;
   const { variance, between, designEffect } = noises[index] as Noise;
   const isSteady = between < TUNING.steady.between ** 2 && designEffect * variance < TUNING.steady.sd ** 2;
-  return index === OWN ? 0 : isSteady ? weights.steady : weights.noisy;
+  if (index === OWN) return 0;
+  return !isSteady ? weights.noisy : index === OUTPUT ? weights.steadyOutput : weights.steady;
 }
 
 /** Gives the square of the threshold for the window that begins with a bucket. */

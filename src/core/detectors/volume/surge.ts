@@ -4,6 +4,8 @@ import { HOUR, MINUTE } from '../../records/time.ts';
 import { clearing } from '../explain/signals.ts';
 import type { Model } from '../model/baseline.ts';
 import { TUNING } from '../model/constants.ts';
+import type { Noise } from '../model/noise.ts';
+import { INPUT } from '../model/responses.ts';
 import { rateBefore, rateOf, type Reason, referenceOf, type Surge } from '../model/traffic.ts';
 import type { LearnedDetector, SurgeSettings } from '../rules/presets.ts';
 import type { Evaluation } from '../shift/state.ts';
@@ -25,6 +27,7 @@ function findSurge(evaluation: Evaluation, model: Model, factor: number): Found 
   if (rate < (1 + one.added / 2) * Math.min(referenceOf(usual), usual.isSeen ? usual.average : Infinity))
     return undefined;
   const customer = usual.isSeen ? busiestIn(buckets.slice(-1)) : undefined;
+  const ofSessions = one.ofSessions * (model.noises[INPUT] as Noise).correlation;
   const end = (buckets.at(-1)?.end ?? 0) + 1;
   let best: Found | undefined;
   let [margin, tasks, own] = [0, 0, 0];
@@ -40,7 +43,7 @@ function findSurge(evaluation: Evaluation, model: Model, factor: number): Found 
       rate > peakFactor * usual.peak && tasks > reference * (factor * hours + spareHours) + spareTasks;
     // A busy hour on an earlier day says little about one customer, unless the others are busy today too.
     const steady = Math.min(reference, Math.max(before, usual.average / weight));
-    const added = own - one.added * steady * hours - spareTasks;
+    const added = own - one.added * steady * hours - ofSessions * (tasks - own) - spareTasks;
     const isOfOne = (share: number): boolean => {
       // The other customers show how busy the agent would be without this one's excess.
       const implied = (tasks - own + Math.sqrt(tasks - own + 1)) / (1 - share);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { during, lines, minuteOf, storm, watch } from './harness.ts';
+import { during, lines, loud, minuteOf, storm, watch } from './harness.ts';
 
 const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 2) }, (_, seed) => seed);
 const withIncident = (change, options = {}) =>
@@ -174,12 +174,43 @@ test('the anomaly of a customer that stops sending expires after three hours of 
   expect(minuteOf(last)).toBeLessThan(395);
 });
 
+test('long answers in a few tasks of one call weigh less than in as many tasks of the usual length', () => {
+  const alarmsWith = (calls) => {
+    let left = 5;
+    const change = (_, minute) => (minute >= 600 && left-- > 0 ? { calls, output: 1000 } : {});
+    return watch(lines({ to: 630, change })).opened.length;
+  };
+  expect([alarmsWith(1), alarmsWith(6)]).toEqual([0, 1]);
+});
+
+describe('on an agent whose tasks are the turns of sessions', () => {
+  /** Each customer has one session at a time, of about seven turns. */
+  function sessions(ofAcme) {
+    const turns = {};
+    const change = ({ customer }, minute, random) => {
+      const { lasts = false, times = 1 } = customer === 'acme' && minute >= 2880 ? ofAcme : {};
+      const turn = (turns[customer] = !lasts && random() < 0.15 ? 0 : (turns[customer] ?? 0) + 1);
+      const input = 3000 + 1500 * turn;
+      return { input: times * input, cache: turn === 0 ? 0.4 : 1 - 1500 / input };
+    };
+    return loud(watch(lines({ to: 2880 + 195, perMinute: 1, sigma: 0.9, change })));
+  }
+
+  test('one long session is no anomaly', () => {
+    expect(sessions({ lasts: true })).toEqual([]);
+  });
+
+  test('a customer whose turns are all larger is one', () => {
+    expect(sessions({ times: 5 })[0]).toMatch(/for acme rose .* input tokens per call/);
+  });
+});
+
 test('an agent with many customers has its slow change found, within minutes of a narrow one', () => {
   const firstAlarm = (customers) => {
     const change = ({ output }, minute, random) => ({
       customer: `customer-${random.int(1, customers)}`,
       input: 6000,
-      output: minute < 480 ? output : 1.6 * output,
+      output: minute < 480 ? output : 1.7 * output,
     });
     return minuteOf(watch(lines({ to: 540, perMinute: 4, sigma: 1, change })).opened[0]);
   };

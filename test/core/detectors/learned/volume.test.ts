@@ -116,6 +116,18 @@ describe('no flood is', () => {
     expect(watch(usual(START + 120, { perMinute: 1.5, change })).summaries).toEqual([]);
   });
 
+  test('a rush in which one session has half of the tasks', () => {
+    const sizes = {};
+    const change = (_, minute, random) => {
+      const customer = minute >= START && random() < 0.5 ? 'site-0' : `site-${random.int(0, 20)}`;
+      if (!sizes[customer] || random() < 0.15) sizes[customer] = random.logNormal(6000, 0.6);
+      return { customer, input: sizes[customer] };
+    };
+    const perMinute = (minute) => (minute < START ? 1.5 : 8);
+    const rig = watch(usual(START + 30, { perMinute, change }));
+    expect(rig.summaries.filter((summary) => summary.includes('volume'))).toEqual([]);
+  });
+
   test('a larger run of a customer that comes at this hour', () => {
     const run = (day, perMinute) =>
       lines({
