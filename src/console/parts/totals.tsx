@@ -58,17 +58,19 @@ export function marginStat(totals: Earnings, filter: Scope): Stat | false {
 /** The headline figures of whole tasks. */
 export function TaskTotals({ filter }: { filter: Scope }): JSX.Element {
   const range = useRange();
-  const fields = [
-    ...HEADLINE,
-    'failed',
-    'failed_cost_usd',
-    'task_cost_p95_usd',
-    'model_calls',
-    'revenue_usd',
-    'margin_usd',
-  ] as const;
+  const query = { ...range.query, ...filter };
+  const fields = [...HEADLINE, 'failed', 'failed_cost_usd', 'task_cost_p95_usd', 'model_calls'] as const;
+  const headline = useReport(fields, query);
+  // Rates by customer need every customer's spend, which the other figures should not wait for.
+  const earnings = useReport(['revenue_usd', 'margin_usd'], query);
   return (
-    <Loaded data={useReport(fields, { ...range.query, ...filter })}>
+    <Loaded
+      data={{
+        ...headline,
+        loading: headline.loading || earnings.loading,
+        error: headline.error ?? earnings.error,
+      }}
+    >
       {({ totals, notes }) => (
         <>
           <Notes notes={notes} />
@@ -98,7 +100,7 @@ export function TaskTotals({ filter }: { filter: Scope }): JSX.Element {
                     ? 'none failed'
                     : `${taskCostOf(totals.failed_cost_usd, totals, totals.failed)} spent on ${count(totals.failed)} failed`,
               },
-              marginStat(totals, filter),
+              earnings.value !== undefined && marginStat(earnings.value.totals, filter),
             ]}
           />
         </>
