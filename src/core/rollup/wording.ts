@@ -37,7 +37,7 @@ export function formatDuration(milliseconds: number): string {
 }
 
 /** Words that can follow "driven by". */
-export function describeFactor({ factor, before, after }: Factor): string {
+export function describeFactor({ factor, before, after, usd }: Factor): string {
   const change = (subject: string, format: (value: number) => string): string =>
     `${subject} ${after < before ? 'falling' : 'rising'} from ${format(before)} to ${format(after)}`;
   switch (factor) {
@@ -52,7 +52,10 @@ export function describeFactor({ factor, before, after }: Factor): string {
     case 'cache':
       return change('the cache share', formatShare);
     case 'price':
-      return change('the price of a million tokens', formatUsd);
+      // The mean price also follows the mix of input, cached and output tokens, so it can move against its dollars.
+      return usd * (after - before) < 0
+        ? `${usd > 0 ? 'higher' : 'lower'} prices for the same kinds of tokens`
+        : change('the price of a million tokens', formatUsd);
     case 'tools':
       return change('tool and infrastructure cost per task', formatUsd);
     case 'completion':

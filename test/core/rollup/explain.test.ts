@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { explain } from '../../../src/core/rollup/explain.ts';
 import { addTask, emptyProfile } from '../../../src/core/rollup/profile.ts';
+import { describeFactor } from '../../../src/core/rollup/wording.ts';
 import { emptyTotals } from '../../../src/core/records/totals.ts';
 
 /** A call costs a cent, times `price`. */
@@ -51,4 +52,18 @@ test('a profile stays small however many values it meets', () => {
   );
   expect(profile.slices.size).toBeLessThan(70);
   expect(profile.slices.has('customer=acme')).toBe(true);
+});
+
+test('a dearer model is not described as a fall in price when more of its input is cached', () => {
+  const profile = (cacheReadTokens, price) => {
+    const cacheReadCost = cacheReadTokens * price * 100;
+    const cost = cacheReadCost + (4000 - cacheReadTokens) * price * 1000;
+    const one = task();
+    Object.assign(one.totals, { cacheReadTokens, modelCost: cost });
+    Object.assign(one.models[0], { cost, cacheReadCost });
+    return addTask(emptyProfile(), one, 100);
+  };
+  const price = explain(profile(1000, 1), profile(3600, 2)).factors.find(({ factor }) => factor === 'price');
+  expect(price.after).toBeLessThan(price.before);
+  expect(describeFactor(price)).toBe('higher prices for the same kinds of tokens');
 });

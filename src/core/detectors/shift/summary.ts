@@ -57,7 +57,10 @@ export function summaryOf(
 ): string {
   const { group, factors } = attribution;
   const name = nameOf(group?.dimension === 'customer' ? { ...scope, customer: group.value } : scope);
-  const first = factors.slice(1).find(({ factor, usd }) => factor === earlier?.factor && usd > 0);
+  const isOfFirst = model.responses[shift.index]?.factor === earlier?.factor;
+  const first = factors
+    .slice(1)
+    .find(({ factor, usd }) => !isOfFirst && factor === earlier?.factor && usd > 0);
   return [
     describe(model, shift, attribution, name),
     group?.isNew && 'This customer is new, so it is held against the others.',

@@ -180,3 +180,13 @@ test.each([
   expect(opened).toHaveLength(1);
   expect(events.at(-1).data.summary).toMatch(summary);
 });
+
+test('when an outage is joined by another fault, no summary puts it on top of itself', () => {
+  const change = (_task, minute, random) => ({
+    ...(minute > 180 && random() < 0.6 && { outcome: 'failed', calls: 1 }),
+    ...(minute > 300 && { cache: 0 }),
+  });
+  const { summaries } = watch(lines({ to: 360, change }));
+  expect(summaries.join(' ')).toMatch(/silent outage/);
+  expect(summaries.join('\n')).not.toMatch(/^Completion rate.* on top of the completion rate/m);
+});
