@@ -120,8 +120,17 @@ describe('a task', () => {
 });
 
 describe('the range and the zone', () => {
+  // A month turns at another moment in each zone, so these tests must not depend on when they run.
+  async function openAt(context, path, time) {
+    const page = await open(context, '/budgets');
+    const status = { ...(await fleet.service.get('/v1/status')), stream_time: time.toISO() };
+    await page.route('**/v1/status', (route) => route.fulfill({ json: status }));
+    await page.goto(fleet.service.api + path);
+    return page;
+  }
+
   test('go with every link', async (context) => {
-    const page = await open(context, '/spend?by=customer&time_zone=Europe/Berlin');
+    const page = await openAt(context, '/spend?by=customer&time_zone=Europe/Berlin', THIS_MONTH);
     await choose(page, 'Range', 'Last month');
     await follow(page, 'monthly-co');
     expect(await tile(page, 'Spend')).toBe('$15.00');
@@ -131,13 +140,7 @@ describe('the range and the zone', () => {
   });
 
   test('are those of Tokyo when a month has turned only there, in the chart too', async (context) => {
-    const page = await open(context, '/budgets');
-    const status = {
-      ...(await fleet.service.get('/v1/status')),
-      stream_time: THIS_MONTH.minus({ hours: 2 }).toISO(),
-    };
-    await page.route('**/v1/status', (route) => route.fulfill({ json: status }));
-    await page.goto(`${fleet.service.api}/spend?customer=monthly-co`);
+    const page = await openAt(context, '/spend?customer=monthly-co', THIS_MONTH.minus({ hours: 2 }));
     await choose(page, 'Range', 'Last month');
     expect(await tile(page, 'Spend')).toBe('$0.00');
     await choose(page, 'Time zone', 'Asia/Tokyo');
