@@ -73,11 +73,14 @@ function formatGroups({ by, groups, totals }: Report): string {
   const columns = COLUMNS.filter(
     ({ matters }) => !matters || (groups.some(matters) && !(splitsTasks && matters === hasTasks)),
   );
+  const shown = groups.filter(
+    (row) => !(splitsTasks && hasTasks(row) && row.model_calls + row.tool_calls === 0 && row.cost_usd === 0),
+  );
   const cellsOf = (figures: Figures): string[] => columns.map(({ cell }) => cell(figures));
   return formatTable(
     [
       [...by.map((name) => name.toUpperCase()), ...columns.map(({ title }) => title)],
-      ...groups.map((group) => [...by.map((name) => group.key[name] ?? '(none)'), ...cellsOf(group)]),
+      ...shown.map((group) => [...by.map((name) => group.key[name] ?? '(none)'), ...cellsOf(group)]),
       [...by.map((_, column) => (column === 0 ? 'Total' : '')), ...cellsOf(totals)],
     ],
     by.length,

@@ -85,6 +85,12 @@ describe('a report', () => {
     expect(lines).toContain('The cost of 4 of 7 tasks is incomplete.');
   });
 
+  test.each(['model', 'catalogue_model'])('by %s has no empty row in a terminal', (name) => {
+    const table = formatReport(view.ask('report', { by: [name] }));
+    expect(table).toMatch(/^our-llama +unknown/m);
+    expect(table).not.toContain('(none)');
+  });
+
   test('adds what they leave out to the figures that were asked for, in JSON and CSV', () => {
     const query = { fields: ['margin_usd', 'cost_per_completed_task_usd'] };
     expect(view.ask('report', { ...query, filter: { customer: 'known' } }).totals).toEqual({
