@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
-import { freePorts } from '../../scripts/kafka/broker.mjs';
+import { freePorts } from '../../scripts/free-port.mjs';
 import { hostClock } from '../../test/support/host-clock.ts';
 import { BIN, NODE_FLAGS } from '../speed/burnline.ts';
 

@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import { freePorts } from '../../scripts/kafka/broker.mjs';
+import { freePorts } from '../../scripts/free-port.mjs';
 import { environment } from '../../scripts/python.mjs';
 import { ModelRequest } from '../../src/guard/model-request.ts';
 import { APIS } from '../../test/guard/mock-replies.mjs';

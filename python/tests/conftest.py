@@ -1,7 +1,9 @@
 """Every library talks to the mock of test/guard on loopback, and to nothing else."""
 
+import atexit
 import json
 import os
+import random
 import socket
 import subprocess
 import time
@@ -44,8 +46,18 @@ def eventually(check, timeout=60):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """A port that no other test is given, by the rule of scripts/free-port.mjs."""
+    for port in random.sample(range(20_000, 32_768), 100):
+        claim = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            claim.bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            claim.close()
+        else:
+            atexit.register(claim.close)
+            return port
+    raise RuntimeError("No port is free.")
 
 
 class Account:

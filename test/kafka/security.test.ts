@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import kafkajs from 'kafkajs';
 import { expect, onTestFinished, test } from 'vitest';
 import { Rig } from '../../bench/cluster/rig.ts';
-import { freePorts } from '../../scripts/kafka/broker.mjs';
+import { freePorts } from '../../scripts/free-port.mjs';
 import { countPartitions } from '../../src/kafka/admin.ts';
 import { Connection } from '../../src/kafka/connection.ts';
 import { ownKafka } from '../support/kafka.ts';

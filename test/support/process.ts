@@ -1,14 +1,15 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
+import { freePort } from '../../scripts/free-port.mjs';
 
+export { freePort };
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const BIN = join(ROOT, 'test/support/burnline.mjs');
 
@@ -41,14 +42,6 @@ export function writeConfig(config, folder = scratch(), name = 'burnline.yaml') 
   const path = join(folder, name);
   writeFileSync(path, typeof config === 'string' ? config : stringify(config));
   return path;
-}
-
-export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
 }
 
 /** Retries a check until it stops throwing. It asks less often as time passes, since each try costs CPU. */
